@@ -1,0 +1,39 @@
+"""Describes `dims64._native`, the CFFI extension. Needs a C compiler and nothing from NVIDIA."""
+
+import os
+import re
+from pathlib import Path
+
+from cffi import FFI
+
+# setuptools runs this from the project's root, and wants paths relative to it.
+HEADER = Path("include/dims64.h")
+NATIVE = Path("src/native")
+
+
+def declarations(header: str) -> str:
+    """The header's structs, constants and helpers, cut out for cffi, which has no preprocessor."""
+    constants = re.findall(r"^#define DIMS64_\w+ \d+$", header, re.M)
+    types = re.findall(r"^typedef (?:struct|enum) \w+ \{.*?^\} \w+;", header, re.M | re.S)
+    helpers = re.findall(r"^DIMS64_INLINE ([^{]+?) \{", header, re.M)
+    return "\n".join([*constants, *types, *(f"{helper};" for helper in helpers)])
+
+
+builder = FFI()
+builder.cdef(declarations(HEADER.read_text(encoding="utf-8")))
+builder.cdef("int _add_python_types(void);")
+builder.set_source(
+    "dims64._native",
+    '#include "dims64.h"\nint _add_python_types(void);',
+    sources=sorted(map(str, NATIVE.glob("*.c"))),
+    depends=[str(HEADER), *sorted(map(str, NATIVE.glob("*.h")))],
+    include_dirs=[str(HEADER.parent)],
+    # The limited API has no way to extend tuple in C, and doubles the cost of construction.
+    py_limited_api=False,
+    define_macros=[("_CFFI_NO_LIMITED_API", None)],
+    extra_compile_args=[
+        *("-std=c11", "-O3", "-fvisibility=hidden", "-Wall", "-Wextra"),
+        # Opt-in, so that a newer compiler's new warning cannot break a user's install.
+        *(["-Werror"] if os.environ.get("DIMS64_WERROR") else []),
+    ],
+)

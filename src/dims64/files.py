@@ -1,0 +1,67 @@
+"""Reading and writing users' files, with errors that name the path."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+from dims64.errors import FileError
+
+StrPath: TypeAlias = str | os.PathLike[str]
+
+
+@contextmanager
+def file_errors(action: str, path: StrPath) -> Iterator[None]:
+    """Turns an OSError into "cannot <action> <path>: <cause>"."""
+    try:
+        yield
+    except FileError:
+        raise
+    except OSError as error:
+        raise FileError(f"cannot {action} {path}: {error.strerror or error}") from error
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is whole and on disk."""
+    with file_errors("write", path), _temporary_beside(path) as (temporary, target):
+        with temporary.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(target)
+
+
+def require_writable(path: StrPath) -> None:
+    """Fails now as `replacing` would later, so that no long build is lost to a typo."""
+    with file_errors("write", path), _temporary_beside(path):
+        pass
+
+
+@contextmanager
+def _temporary_beside(path: StrPath) -> Iterator[tuple[Path, Path]]:
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise FileError(f"cannot write {path}: it is a folder or a device; name a file")
+    temporary = target.with_name(f".dims64-{os.urandom(6).hex()}.tmp")
+    temporary.touch(exist_ok=False)
+    try:
+        if target.exists():
+            temporary.chmod(target.stat().st_mode)
+        yield temporary, target
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def likely_cause(head: bytes) -> str | None:
+    """What a file that failed to parse probably is, told from its first bytes."""
+    if not head:
+        return "the file is empty; download or export it again"
+    if head.startswith(b"version https://git-lfs"):
+        return "it is a Git LFS pointer; run `git lfs pull` to fetch the real file"
+    if head.lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!doctype", b"<html", b"<?xml")):
+        return "it is a web page; download the raw file rather than the page that shows it"
+    if head.startswith((b"PK\x03\x04", b"\x1f\x8b")):
+        return "it is an archive or a PyTorch checkpoint; unpack or export it first"
+    return None

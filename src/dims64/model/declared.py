@@ -1,0 +1,94 @@
+"""A model's inputs and outputs, as its file declares them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from dims64.element_types import BY_ONNX_CODE, ElementType
+from dims64.model.schema import ModelProto, ValueInfoProto
+from dims64.model.shape_tensors import shape_deciding_tensors
+
+Axis: TypeAlias = int | str | None
+"""A fixed extent, the name of a dynamic axis, or None for a dynamic axis with no name."""
+
+_NO_NAMES = ("", "?")  # PaddlePaddle calls every unnamed axis "?"
+_SHAPE_TENSOR_TYPES = ("int32", "int64")
+MAX_SHAPE_TENSOR_VALUES = 64
+
+
+@dataclass(frozen=True)
+class Declared:
+    name: str
+    dtype: ElementType | None
+    """None for a sequence, map or optional, and for a type that is not given."""
+    shape: tuple[Axis, ...] | None
+    """None where not even the rank is declared."""
+    decides_shapes: bool = False
+    """Whether other tensors' extents are computed from this one's values."""
+
+    @property
+    def is_shape_tensor(self) -> bool:
+        """Whether TensorRT takes a range of values for it, rather than of extents."""
+        return self.decides_shapes and str(self.dtype) in _SHAPE_TENSOR_TYPES
+
+    @property
+    def value_count(self) -> int | None:
+        """How many values a shape tensor has, if it is a scalar or a vector of fixed length."""
+        match self.shape:
+            case ():
+                return 1
+            case (int(length),):
+                return length
+        return None
+
+    def slot(self, index: int) -> str:
+        """`INPUT[i]`: axis i, or for a shape tensor, value i."""
+        return f"{self.name}[{index}]"
+
+    @property
+    def variables(self) -> tuple[int | str, ...]:
+        """What a profile gives ranges for, in order: a fixed extent, or a symbol's name.
+
+        Those are the axes, or for a shape tensor the values. The analysis uses the same names.
+        """
+        if self.is_shape_tensor and (count := self.value_count) is not None:
+            return tuple(self.slot(index) for index in range(min(count, MAX_SHAPE_TENSOR_VALUES)))
+        return tuple(
+            self.slot(index) if axis is None else axis
+            for index, axis in enumerate(self.shape or ())
+        )
+
+    def shape_text(self) -> str:
+        if self.shape is None:
+            return "unknown rank"
+        return f"[{', '.join('?' if axis is None else str(axis) for axis in self.shape)}]"
+
+
+def declared_inputs(model: ModelProto) -> tuple[Declared, ...]:
+    graph = model.graph
+    weights = {tensor.name for tensor in graph.initializer}
+    weights.update(tensor.values.name for tensor in graph.sparse_initializer)
+    deciding = shape_deciding_tensors(model)
+    return tuple(
+        _declare(value, value.name in deciding)
+        for value in graph.input
+        if value.name not in weights
+    )
+
+
+def declared_outputs(model: ModelProto) -> tuple[Declared, ...]:
+    return tuple(_declare(value, False) for value in model.graph.output)
+
+
+def _declare(value: ValueInfoProto, decides_shapes: bool) -> Declared:
+    tensor = value.type.tensor_type
+    shape = tuple(_axes(value)) if tensor.HasField("shape") else None
+    return Declared(value.name, BY_ONNX_CODE.get(tensor.elem_type), shape, decides_shapes)
+
+
+def _axes(value: ValueInfoProto) -> Iterator[Axis]:
+    for dim in value.type.tensor_type.shape.dim:
+        if dim.HasField("dim_value"):
+            yield dim.dim_value if dim.dim_value >= 0 else None
+        else:
+            yield None if dim.dim_param in _NO_NAMES else dim.dim_param

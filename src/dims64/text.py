@@ -1,0 +1,30 @@
+"""Phrases that error messages share."""
+
+from collections.abc import Iterable
+
+_MOST_LISTED = 30
+
+
+def listing(names: Iterable[str]) -> str:
+    """`'a', 'b' and 'c'`, cut short if there are very many."""
+    quoted = [repr(name) for name in names]
+    if len(quoted) > _MOST_LISTED:
+        quoted[_MOST_LISTED:] = [f"{len(quoted) - _MOST_LISTED} more"]
+    *most, last = quoted or ["none"]
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def choices(wrong: str, known: Iterable[str]) -> str:
+    """Lists the known names, after the one that is nearest to a wrong one."""
+    from difflib import get_close_matches
+
+    names = list(known)
+    folded = {name.lower(): name for name in names}
+    nearest = get_close_matches(wrong.lower(), folded, n=1, cutoff=0.5)
+    guess = f"did you mean {folded[nearest[0]]!r}? " if nearest else ""
+    return f"{guess}known: {listing(names)}"
+
+
+def printable(text: str) -> str:
+    """Escapes what a terminal would act on, since names come from files that others wrote."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

@@ -1,0 +1,28 @@
+/* The Python type Dims64, as the extension's other files see it. */
+#ifndef DIMS64_DIMS_TYPE_H
+#define DIMS64_DIMS_TYPE_H
+
+#include <Python.h>
+
+#include "dims64.h"
+
+/* A real tuple with the struct inline after its items. NumPy indexing, torch and json tell tuples
+ * from other sequences, so nothing less works wherever a tuple does. */
+typedef struct {
+    PyTupleObject tuple;
+    PyObject *later_items[DIMS64_MAX_DIMS - 1];
+    Dims64 value; /* padding and unused slots are zero */
+} DimsObject;
+
+extern PyTypeObject DimsType;
+
+#define Dims_Check(object) Py_IS_TYPE(object, &DimsType)
+#define Dims_Value(object) (&((DimsObject *)(object))->value)
+
+/* A new Dims64 from a struct of any origin. Raises ShapeError if nbDims is outside -1 to 8. */
+PyObject *Dims_FromStruct(const Dims64 *foreign);
+
+/* Calls a function of a Python module, imported on first use. `format` builds a tuple. */
+PyObject *call_python(const char *module, const char *function, const char *format, ...);
+
+#endif
