@@ -1,6 +1,8 @@
 /* Adds the hand-written types and functions to the module that cffi generates. */
 #include "dims_type.h"
 
+extern PyMethodDef tensorrt_calls[];
+
 PyObject *call_python(const char *module, const char *function, const char *format, ...) {
     va_list values;
     va_start(values, format);
@@ -19,7 +21,8 @@ int _add_python_types(void) {
     PyGILState_STATE gil = PyGILState_Ensure(); /* cffi releases it around every call */
     PyObject *module = PyImport_ImportModule("dims64._native");
     DimsType.tp_base = &PyTuple_Type;
-    int failed = !module || PyModule_AddType(module, &DimsType) < 0;
+    int failed = !module || PyModule_AddType(module, &DimsType) < 0 ||
+                 PyModule_AddFunctions(module, tensorrt_calls) < 0;
     if (failed) PyErr_WriteUnraisable(module);
     Py_XDECREF(module);
     PyGILState_Release(gil);
