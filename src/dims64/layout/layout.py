@@ -1,0 +1,195 @@
+"""One model of padded memory, for TensorRT's formats and XLA's layouts alike."""
+
+from collections.abc import Iterable
+from math import prod
+from reprlib import repr as brief
+from typing import TYPE_CHECKING, Any, Self
+
+from dims64.dims import INT64_MAX
+from dims64.element_types import ElementType, element_type
+from dims64.errors import ShapeError, ShapeOverflowError, ShapeTypeError
+from dims64.extents import read_shape
+from dims64.layout.formats import check_format
+from dims64.messages.dimension import Dimension, WideDimension
+from dims64.messages.message import read_integers
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_SEMANTICS = {"C": "feature", "D": "spatial", "H": "spatial", "W": "spatial"}  # XLA's words
+
+
+class Layout:
+    """Where each element of a tensor lies. Immutable.
+
+    Every axis is padded as its `Dimension` says, and the axes are stored in `order`, outermost
+    first. An axis in `tiled` is cut into tiles of its alignment: the tile's number keeps the
+    axis's place in `order`, and the place within the tile goes innermost.
+    """
+
+    __slots__ = ("_axes", "_dtype", "_order", "_padded_shape", "_tiled")
+
+    def __init__(
+        self,
+        dimensions: Iterable[Dimension],
+        dtype: Any = None,
+        order: Iterable[int] | None = None,
+        tiled: Iterable[int] = (),
+    ) -> None:
+        axes = _read_dimensions(dimensions)
+        self._axes = tuple((axis.size, axis.alignment, axis.semantics) for axis in axes)
+        self._padded_shape = tuple(axis.padded_size for axis in axes)
+        self._dtype = None if dtype is None else element_type(dtype)
+        every_axis = list(range(len(axes)))
+        self._order = tuple(every_axis if order is None else read_integers(order, "order"))
+        self._tiled = tuple(read_integers(tiled, "tiled"))
+        if sorted(self._order) != every_axis:
+            raise ShapeError(f"order is {self._order}; it must name each of {every_axis} once")
+        if len(set(self._tiled) & set(every_axis)) != len(self._tiled):
+            raise ShapeError(f"tiled is {self._tiled}; it may name each of {every_axis} once")
+
+    @classmethod
+    def from_format(cls, shape: Any, dtype: Any, format: Any = "LINEAR") -> Self:
+        """A tensor in one of TensorRT's formats. `shape` is in logical order, such as NCHW."""
+        dims, kind = read_shape(shape, dynamic=False), element_type(dtype)
+        chosen = check_format(format, kind, len(dims), f"the tensor {list(dims)}")
+        if not chosen.axes:
+            return cls([WideDimension(size, 1) for size in dims], kind)
+        channel = len(dims) - len(chosen.axes)
+        meanings = ["batch"] * channel + [_SEMANTICS[letter] for letter in chosen.axes]
+        axes = [WideDimension(size, 1, text) for size, text in zip(dims, meanings, strict=True)]
+        axes[channel].alignment = chosen.channel_multiple
+        if chosen.name == "DLA_HWC4":
+            axes[channel].alignment = _image_channels(dims[channel], channel)
+        if chosen.row_bytes:
+            pixel = axes[channel].padded_size if chosen.channels_last else 1
+            axes[-1].alignment = chosen.row_bytes * 8 // (pixel * _bits(kind))
+        if chosen.channels_last:
+            return cls(axes, kind, [*range(channel), *range(channel + 1, len(dims)), channel])
+        return cls(axes, kind, tiled=[channel] if chosen.channel_multiple > 1 else [])
+
+    @classmethod
+    def from_op_profile(cls, dimensions: Iterable[Dimension], dtype: Any = None) -> Self:
+        """From dimensions as op_profile lists them: innermost first, the reverse of a shape."""
+        return cls(reversed(_read_dimensions(dimensions)), dtype)
+
+    @property
+    def dimensions(self) -> tuple[Dimension, ...]:
+        """A copy of each axis, in logical order."""
+        return tuple(WideDimension(*axis) for axis in self._axes)
+
+    @property
+    def dtype(self) -> ElementType | None:
+        return self._dtype
+
+    @property
+    def order(self) -> tuple[int, ...]:
+        return self._order
+
+    @property
+    def tiled(self) -> tuple[int, ...]:
+        return self._tiled
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(size for size, _, _ in self._axes)
+
+    @property
+    def padded_shape(self) -> tuple[int, ...]:
+        """`shape` with its padding, still in logical order."""
+        return tuple(self._int64(size, "a padded extent") for size in self._padded_shape)
+
+    @property
+    def memory_shape(self) -> tuple[int, ...]:
+        """The shape of the C array that the memory is."""
+        padded = self.padded_shape
+        outer = [padded[axis] // self._tile(axis) for axis in self._order]
+        return (*outer, *map(self._tile, self._tiled))
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The elements from one index to the next, in logical order; by tiles on a tiled axis."""
+        memory = self.memory_shape
+        places = map(self._order.index, range(len(self._axes)))
+        return tuple(self._int64(prod(memory[place + 1 :]), "a stride") for place in places)
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the buffer. Types of under 8 bits are packed, and the total rounded up."""
+        elements = self._int64(prod(self._padded_shape), "the number of elements")
+        return self._int64((elements * _bits(self._dtype) + 7) // 8, "the size in bytes")
+
+    @property
+    def waste(self) -> float:
+        """The share of the buffer that is padding, from 0 to 1."""
+        padded = prod(self._padded_shape)
+        return (padded - prod(self.shape)) / padded if padded else 0.0
+
+    def pack(self, array: Any) -> "NDArray[Any]":
+        """A new C-contiguous array of `memory_shape`, with zeros as padding.
+
+        For a type of under 8 bits, it is a flat array of `nbytes` bytes.
+        """
+        from dims64.layout.packing import pack
+
+        return pack(self, array)
+
+    def unpack(self, buffer: Any) -> "NDArray[Any]":
+        """A new array of `shape`, from what `pack` gave or any buffer of `nbytes` bytes."""
+        from dims64.layout.packing import unpack
+
+        return unpack(self, buffer)
+
+    def _tile(self, axis: int) -> int:
+        _, alignment, _ = self._axes[axis]
+        return alignment if alignment and axis in self._tiled else 1
+
+    def _int64(self, value: int, what: str) -> int:
+        if value > INT64_MAX:
+            raise ShapeOverflowError(
+                f"{what} of the tensor {list(self.shape)} does not fit int64, "
+                f"whose limit is {INT64_MAX}"
+            )
+        return value
+
+    def _values(self) -> tuple[Any, ...]:
+        return self._axes, self._dtype, self._order, self._tiled
+
+    def __eq__(self, other: object) -> bool:
+        return self._values() == other._values() if isinstance(other, Layout) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._values())
+
+    def __repr__(self) -> str:
+        dtype = self._dtype.name if self._dtype else None
+        return f"Layout({list(self.dimensions)}, {dtype!r}, {self._order}, tiled={self._tiled})"
+
+
+def nbytes(shape: Any, dtype: Any, format: Any = "LINEAR") -> int:
+    """The size of a buffer for a tensor in one of TensorRT's formats, padding included."""
+    return Layout.from_format(shape, dtype, format).nbytes
+
+
+def _read_dimensions(dimensions: Any) -> tuple[Dimension, ...]:
+    axes = tuple(dimensions) if isinstance(dimensions, Iterable) else (None,)
+    if not all(isinstance(axis, Dimension) for axis in axes):
+        raise ShapeTypeError(
+            f"a Layout takes a Dimension for each axis, not {brief(dimensions)}; "
+            "for a shape, use Layout.from_format(shape, dtype, format)"
+        )
+    return axes  # type: ignore[return-value]
+
+
+def _bits(kind: ElementType | None) -> int:
+    if kind is None:
+        raise ShapeError("the layout has no element type, so it has no size; give it a dtype")
+    if kind.bits is None:
+        raise ShapeError(f"a {kind} has no fixed size, so a tensor of them has none")
+    return kind.bits
+
+
+def _image_channels(channels: int, axis: int) -> int:
+    if channels not in (1, 3, 4):
+        raise ShapeError(f"axis {axis} is {channels}, but DLA_HWC4 takes 1, 3 or 4 channels")
+    return 1 if channels == 1 else 4

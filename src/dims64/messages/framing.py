@@ -1,0 +1,100 @@
+"""Where messages and their fields begin and end. What they hold is left to protobuf."""
+
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+MAX_MESSAGE_BYTES = 2**31 - 1  # protobuf's limit
+VARINT, LENGTH_DELIMITED = 0, 2
+
+_FIXED_WIDTHS = {1: 8, 5: 4}
+_GROUP_MARKS = (3, 4)
+_MAX_VARINT_BYTES = 10
+_CHUNK_BYTES = 1 << 20
+
+
+class FramingError(ValueError):
+    """Its text is a cause, for a `FormatError` that names the message."""
+
+
+class Field(NamedTuple):
+    number: int
+    wire_type: int
+    start: int
+    body: int
+    """Where the value starts, after the key and any length."""
+    end: int
+    """Past the end of the data, if that is cut short."""
+
+
+def fields(data: bytes | memoryview) -> Iterator[Field]:
+    """The outermost fields of a serialized message."""
+    start = 0
+    while start < len(data):
+        key, body = _read_varint(data, start)
+        number, wire_type = key >> 3, key & 7
+        if number == 0 or wire_type > max(_FIXED_WIDTHS):
+            raise FramingError(f"no field starts at byte {start:,}; it is damaged, or not protobuf")
+        if wire_type == VARINT:
+            _, end = _read_varint(data, body)
+        elif wire_type == LENGTH_DELIMITED:
+            length, body = _read_varint(data, body)
+            end = body + length
+        else:
+            end = body if wire_type in _GROUP_MARKS else body + _FIXED_WIDTHS[wire_type]
+        yield Field(number, wire_type, start, body, end)
+        start = end
+
+
+def whole_fields(data: bytes | memoryview) -> Iterator[Field]:
+    """Like `fields`, but refuses one that is cut short."""
+    for field in fields(data):
+        if field.end > len(data):
+            raise FramingError(
+                f"it is cut short: it ends at byte {len(data):,}, "
+                f"but field {field.number} runs to byte {field.end:,}"
+            )
+        yield field
+
+
+def length_prefix(length: int) -> bytes:
+    prefix = bytearray()
+    while length >= 0x80:
+        length, low = divmod(length, 0x80)
+        prefix.append(low | 0x80)
+    return bytes([*prefix, length])
+
+
+def read_delimited(stream: BinaryIO) -> bytes | None:
+    """The next message's bytes and not one more, or None at the stream's end."""
+    prefix = b""
+    while len(prefix) < _MAX_VARINT_BYTES and (byte := stream.read(1)):
+        prefix += byte
+        if byte < b"\x80":
+            break
+    if not prefix:
+        return None
+    length, _ = _read_varint(prefix, 0)
+    if length > MAX_MESSAGE_BYTES:
+        raise FramingError(f"its length prefix is {length:,}, past protobuf's limit of 2 GiB")
+    # By chunks: a pipe gives short reads, and a wrong prefix must not reserve 2 GiB.
+    chunks, missing = [], length
+    while missing and (chunk := stream.read(min(missing, _CHUNK_BYTES))):
+        chunks.append(chunk)
+        missing -= len(chunk)
+    if missing:
+        raise FramingError(
+            f"it is cut short: its length prefix is {length:,}, "
+            f"but {length - missing:,} bytes follow"
+        )
+    return b"".join(chunks)
+
+
+def _read_varint(data: bytes | memoryview, start: int) -> tuple[int, int]:
+    value = 0
+    for place, byte in enumerate(data[start : start + _MAX_VARINT_BYTES]):
+        value |= (byte & 0x7F) << 7 * place
+        if byte < 0x80:
+            return value, start + place + 1
+    if len(data) - start < _MAX_VARINT_BYTES:
+        raise FramingError(f"it is cut short: it ends at byte {len(data):,}, inside a number")
+    raise FramingError(f"the number at byte {start:,} never ends; it is damaged, or not protobuf")

@@ -1,0 +1,74 @@
+"""A shape, as a Core ML layer records it."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+from dims64.dims import DYNAMIC, Dims64
+from dims64.errors import ShapeError
+from dims64.extents import read_shape
+from dims64.messages.message import Message, read_field, read_integers
+
+
+class Tensor(Message):
+    """`rank`, and a list of extents in `dim_value`, where -1 is unknown.
+
+    It hashes by value, so do not change one that is in a set or is a key.
+    """
+
+    __slots__ = ("dim_value", "rank")
+    _TITLE = "a Core ML Tensor"
+
+    def __init__(self, rank: int = 0, dim_value: Iterable[int] = ()) -> None:
+        self.rank = rank
+        self.dim_value = read_integers(dim_value, "a Tensor's dim_value")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "rank":
+            value = read_field(value, "uint32", "a Tensor's rank")
+        elif name == "dim_value":
+            value = read_integers(value, "a Tensor's dim_value")
+        super().__setattr__(name, value)
+
+    @classmethod
+    def from_dims64(cls, shape: Any) -> Self:
+        """From a `Dims64`, or anything else that is a shape."""
+        dims = read_shape(shape)
+        return cls(len(dims), dims)
+
+    def to_dims64(self) -> Dims64:
+        return read_shape(self._extents(), repr(self))
+
+    def _extents(self) -> list[int]:
+        if self.rank != len(self.dim_value):
+            raise ShapeError(
+                f"{self!r} is not a shape: its rank is {self.rank}, but dim_value has "
+                f"{len(self.dim_value)} extents; give one for each axis, with {DYNAMIC} if unknown"
+            )
+        return self.dim_value
+
+    def clear(self) -> None:
+        self.rank, self.dim_value = 0, []
+
+    def _values(self) -> tuple[int, tuple[int, ...]]:
+        return self.rank, tuple(self.dim_value)
+
+    def __eq__(self, other: object) -> bool:
+        return self._values() == other._values() if isinstance(other, Tensor) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._values())
+
+    def __repr__(self) -> str:
+        return f"Tensor(rank={self.rank}, dim_value={self.dim_value})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._values()
+
+    def _to_proto(self) -> Any:
+        from dims64.messages.schema import proto_class
+
+        # Copying checks the list again, since anything may have been appended to it.
+        return proto_class("Tensor")(rank=self.rank, dim_value=self.copy().dim_value)
+
+    def _assign(self, proto: Any) -> None:
+        self.rank, self.dim_value = proto.rank, proto.dim_value
