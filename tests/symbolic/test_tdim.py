@@ -33,7 +33,7 @@ def random_expression(rng, depth):
         (number, lambda _: number) if rng.random() < 0.6 else random_expression(rng, depth - 1),
     ]
     (a, first), (b, second) = operands[:: -1 if rng.random() < 0.2 else 1]
-    return ours(a, b if b != 0 else 1), lambda v: theirs(first(v), second(v) if b != 0 else 1)
+    return ours(TDim(a), b if b != 0 else 1), lambda v: theirs(first(v), second(v) if b != 0 else 1)
 
 
 @pytest.mark.parametrize("seed", range(4))
