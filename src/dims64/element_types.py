@@ -1,9 +1,12 @@
 """The one table of element types, by their names in NumPy, ONNX and TensorRT."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dims64.errors import ShapeError, ShapeTypeError
 from dims64.text import choices
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 class ElementType(NamedTuple):
@@ -18,6 +21,24 @@ class ElementType(NamedTuple):
 
     def __str__(self) -> str:
         return self.name
+
+    def packed_bytes(self, elements: int) -> int:
+        """The size of that many elements. Types of under 8 bits share bytes."""
+        if self.bits is None:
+            raise ShapeError(f"a {self} has no fixed size, so a tensor of them has none")
+        return (elements * self.bits + 7) // 8
+
+    def numpy_dtype(self) -> "np.dtype[Any]":
+        """NumPy's type. One of under 8 bits takes a whole byte there; strings are objects."""
+        import numpy as np
+
+        if self.bits is None:
+            return np.dtype(object)
+        if self.name == "bool" or hasattr(np, self.name):
+            return np.dtype(self.name)
+        import ml_dtypes
+
+        return np.dtype(getattr(ml_dtypes, self.name))
 
 
 ELEMENT_TYPES = (
@@ -53,6 +74,8 @@ ELEMENT_TYPES = (
 
 BY_ONNX_CODE = {kind.onnx_code: kind for kind in ELEMENT_TYPES}
 
+_ARRAY_PACKAGES = ("numpy", "ml_dtypes")
+
 _BY_NAME = {
     name.lower(): kind
     for kind in ELEMENT_TYPES
@@ -66,14 +89,15 @@ def element_type(dtype: Any) -> ElementType:
     """Looks up a name in any of the three spellings, or NumPy's, torch's or TensorRT's type."""
     if isinstance(dtype, ElementType):
         return dtype
-    if isinstance(dtype, type) and dtype.__module__.startswith(("numpy", "ml_dtypes")):
+    if isinstance(dtype, type) and dtype.__module__.startswith(_ARRAY_PACKAGES):
         import numpy as np
 
         dtype = np.dtype(dtype)
     if isinstance(dtype, str):
         name = dtype.strip()
-    elif type(dtype).__name__ == "DataType" or type(dtype).__module__.startswith("numpy"):
-        name = getattr(dtype, "name", repr(dtype))
+    elif type(dtype).__name__ == "DataType" or type(dtype).__module__.startswith(_ARRAY_PACKAGES):
+        is_text = getattr(dtype, "kind", None) in ("O", "S", "T", "U")
+        name = "string" if is_text else getattr(dtype, "name", repr(dtype))
     elif type(dtype).__module__ == "torch":
         name = str(dtype).removeprefix("torch.")
     else:

@@ -3,7 +3,6 @@
 from reprlib import repr as brief
 from typing import Any, NamedTuple
 
-from dims64.dims import MAX_RANK
 from dims64.element_types import ElementType, element_type
 from dims64.errors import ShapeError, ShapeTypeError
 from dims64.text import choices, listing
@@ -18,42 +17,36 @@ class Format(NamedTuple):
     """The last axes of a shape, in logical order. Any before them stay outermost."""
     types: tuple[str, ...] | None
     """The names of the element types that it holds, or None for all."""
-    rtx_ranks: range
-    """The ranks that TensorRT-RTX builds, which are fewer than TensorRT's API allows."""
     channel_multiple: int = 1
     channels_last: bool = False
     """If not, padded channels are cut into vectors, and a vector is innermost."""
     row_bytes: int = 0
     """Each row is padded to a multiple of this."""
+    dla_only: bool = False
 
     def __str__(self) -> str:
         return self.name
 
 
-def _ranks(least: int, most: int = MAX_RANK) -> range:
-    return range(least, most + 1)
-
-
 _HALVES = ("float16", "bfloat16")
 _HALF_OR_INT8 = ("float16", "int8")
-_DLA_ONLY = range(0)
 
 FORMATS = (
-    Format("LINEAR", 0, "", None, _ranks(0)),
-    Format("CHW2", 1, "CHW", _HALVES, _ranks(4, 4), 2),
-    Format("HWC8", 2, "CHW", _HALVES, _ranks(4, 4), 8, channels_last=True),
-    Format("CHW4", 3, "CHW", ("int8", *_HALVES), _ranks(4, 4), 4),
-    Format("CHW16", 4, "CHW", ("float16",), _DLA_ONLY, 16),
-    Format("CHW32", 5, "CHW", ("float32", *_HALF_OR_INT8), _ranks(4, 4), 32),
-    Format("DHWC8", 6, "CDHW", _HALVES, _ranks(5, 5), 8, channels_last=True),
-    Format("CDHW32", 7, "CDHW", _HALF_OR_INT8, _ranks(4, 5), 32),
-    Format("HWC", 8, "CHW", ("float32", "float16", "uint8"), _ranks(3), channels_last=True),
-    Format("DLA_LINEAR", 9, "CHW", _HALF_OR_INT8, _DLA_ONLY, row_bytes=64),
-    Format("DLA_HWC4", 10, "CHW", _HALF_OR_INT8, _DLA_ONLY, 4, channels_last=True, row_bytes=64),
+    Format("LINEAR", 0, "", None),
+    Format("CHW2", 1, "CHW", _HALVES, 2),
+    Format("HWC8", 2, "CHW", _HALVES, 8, channels_last=True),
+    Format("CHW4", 3, "CHW", ("int8", *_HALVES), 4),
+    Format("CHW16", 4, "CHW", ("float16",), 16, dla_only=True),
+    Format("CHW32", 5, "CHW", ("float32", *_HALF_OR_INT8), 32),
+    Format("DHWC8", 6, "CDHW", _HALVES, 8, channels_last=True),
+    Format("CDHW32", 7, "CDHW", _HALF_OR_INT8, 32),
+    Format("HWC", 8, "CHW", ("float32", "float16", "uint8"), channels_last=True),
+    Format("DLA_LINEAR", 9, "CHW", _HALF_OR_INT8, row_bytes=64, dla_only=True),
     Format(
-        "HWC16", 11, "CHW", (*_HALF_OR_INT8, "float8_e4m3fn"), _ranks(4, 4), 16, channels_last=True
+        "DLA_HWC4", 10, "CHW", _HALF_OR_INT8, 4, channels_last=True, row_bytes=64, dla_only=True
     ),
-    Format("DHWC", 12, "CDHW", ("float32",), _ranks(4), channels_last=True),
+    Format("HWC16", 11, "CHW", (*_HALF_OR_INT8, "float8_e4m3fn"), 16, channels_last=True),
+    Format("DHWC", 12, "CDHW", ("float32",), channels_last=True),
 )
 
 _BY_NAME = {format.name: format for format in FORMATS}
@@ -80,7 +73,7 @@ def check_format(
 ) -> Format:
     """Looks up `format`, and refuses it if it cannot hold a tensor of this type and rank.
 
-    With `rtx`, it also refuses what TensorRT-RTX fails to build, often with an internal error.
+    With `rtx`, it also refuses the DLA's formats, which TensorRT-RTX cannot build.
     """
     chosen, kind = tensor_format(format), element_type(dtype)
     if fault := _fault(chosen, kind, rank, rtx):
@@ -96,9 +89,6 @@ def _fault(format: Format, kind: ElementType, rank: int, rtx: bool) -> str | Non
         return f"{format} holds only {listing(format.types)}"
     if rank < len(format.axes):
         return f"{format} needs rank {len(format.axes)} or more, ending in {', '.join(format.axes)}"
-    if rtx and not format.rtx_ranks:
+    if rtx and format.dla_only:
         return f"{format} is for the DLA, which TensorRT-RTX does not build for"
-    if rtx and rank not in format.rtx_ranks:
-        ranks = " or ".join(map(str, format.rtx_ranks))
-        return f"TensorRT-RTX builds {format} only at rank {ranks}"
     return None

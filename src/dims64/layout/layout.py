@@ -63,7 +63,7 @@ class Layout:
             axes[channel].alignment = _image_channels(dims[channel], channel)
         if chosen.row_bytes:
             pixel = axes[channel].padded_size if chosen.channels_last else 1
-            axes[-1].alignment = chosen.row_bytes * 8 // (pixel * _bits(kind))
+            axes[-1].alignment = chosen.row_bytes // kind.packed_bytes(pixel)
         if chosen.channels_last:
             return cls(axes, kind, [*range(channel), *range(channel + 1, len(dims)), channel])
         return cls(axes, kind, tiled=[channel] if chosen.channel_multiple > 1 else [])
@@ -116,8 +116,10 @@ class Layout:
     @property
     def nbytes(self) -> int:
         """The size of the buffer. Types of under 8 bits are packed, and the total rounded up."""
+        if self._dtype is None:
+            raise ShapeError("the layout has no element type, so it has no size; give it a dtype")
         elements = self._int64(prod(self._padded_shape), "the number of elements")
-        return self._int64((elements * _bits(self._dtype) + 7) // 8, "the size in bytes")
+        return self._int64(self._dtype.packed_bytes(elements), "the size in bytes")
 
     @property
     def waste(self) -> float:
@@ -178,15 +180,7 @@ def _read_dimensions(dimensions: Any) -> tuple[Dimension, ...]:
             f"a Layout takes a Dimension for each axis, not {brief(dimensions)}; "
             "for a shape, use Layout.from_format(shape, dtype, format)"
         )
-    return axes  # type: ignore[return-value]
-
-
-def _bits(kind: ElementType | None) -> int:
-    if kind is None:
-        raise ShapeError("the layout has no element type, so it has no size; give it a dtype")
-    if kind.bits is None:
-        raise ShapeError(f"a {kind} has no fixed size, so a tensor of them has none")
-    return kind.bits
+    return axes
 
 
 def _image_channels(channels: int, axis: int) -> int:

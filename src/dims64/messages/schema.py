@@ -80,7 +80,8 @@ def proto_class(name: str) -> Any:
 
 def unknown_numbers(proto: Any) -> list[int]:
     """The numbers of the fields that parsing set aside."""
-    return [field.field_number for field in unknown_fields.UnknownFieldSet(proto)]
+    unknown = unknown_fields.UnknownFieldSet(proto)
+    return [unknown[index].field_number for index in range(len(unknown))]
 
 
 def merge_bytes(proto: Any, data: bytes | memoryview) -> None:

@@ -1,12 +1,15 @@
 """A shape, as a Core ML layer records it."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from dims64.dims import DYNAMIC, Dims64
 from dims64.errors import ShapeError
 from dims64.extents import read_shape
 from dims64.messages.message import Message, read_field, read_integers
+
+if TYPE_CHECKING:
+    from dims64.symbolic import ShapeFact
 
 
 class Tensor(Message):
@@ -20,7 +23,7 @@ class Tensor(Message):
 
     def __init__(self, rank: int = 0, dim_value: Iterable[int] = ()) -> None:
         self.rank = rank
-        self.dim_value = read_integers(dim_value, "a Tensor's dim_value")
+        self.dim_value: list[int] = dim_value  # type: ignore[assignment]
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "rank":
@@ -37,6 +40,19 @@ class Tensor(Message):
 
     def to_dims64(self) -> Dims64:
         return read_shape(self._extents(), repr(self))
+
+    @classmethod
+    def from_shape_fact(cls, fact: "ShapeFact") -> Self:
+        """A symbolic extent becomes -1. The rank must be known."""
+        from dims64.symbolic import ShapeFact
+
+        numbers = [None if dim is None else dim.as_int() for dim in ShapeFact(fact)]
+        return cls(len(numbers), [DYNAMIC if number is None else number for number in numbers])
+
+    def to_shape_fact(self) -> "ShapeFact":
+        from dims64.symbolic import ShapeFact
+
+        return ShapeFact(self._extents())
 
     def _extents(self) -> list[int]:
         if self.rank != len(self.dim_value):

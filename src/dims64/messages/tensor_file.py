@@ -1,0 +1,30 @@
+"""Describes the ONNX tensor in a `.pb` file."""
+
+from dataclasses import dataclass
+from math import prod
+
+from dims64.element_types import ElementType
+from dims64.files import StrPath
+from dims64.messages.onnx_data import TYPED_FIELDS
+from dims64.messages.onnx_tensor import OnnxTensor
+
+
+@dataclass(frozen=True)
+class TensorSummary:
+    name: str
+    dtype: ElementType
+    shape: tuple[int, ...]
+    nbytes: int
+    """The size of the data when packed as raw data; for strings, their total length."""
+    field: str
+    """The field that holds the data, such as `raw_data` or `float_data`."""
+
+
+def read_tensor_summary(path: StrPath) -> TensorSummary:
+    tensor = OnnxTensor.load(path)
+    kind, shape = tensor.dtype, tuple(tensor.dims)
+    size = kind.packed_bytes(prod(shape)) if kind.bits else sum(map(len, tensor.string_data))
+    field = next((name for name in TYPED_FIELDS if getattr(tensor, name)), "raw_data")
+    # protobuf gives bytes for a name that is not UTF-8.
+    name = tensor.name if isinstance(tensor.name, str) else tensor.name.decode(errors="replace")
+    return TensorSummary(name, kind, shape, size, field)
