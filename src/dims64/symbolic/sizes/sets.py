@@ -1,0 +1,97 @@
+"""Sets of integers, kept as a few arithmetic progressions however many members they have."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from heapq import merge
+from math import gcd, lcm
+
+
+class SizeSet:
+    """An immutable set of sizes. `len` counts them, and iteration is in rising order."""
+
+    __slots__ = ("parts",)
+
+    def __init__(self, parts: Iterable[range] = ()) -> None:
+        """`parts` must rise, and must not share a member."""
+        self.parts = tuple(joined(parts))
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    def __contains__(self, size: int) -> bool:
+        return any(int(size) in part for part in self.parts)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(merge(*self.parts))
+
+    def __repr__(self) -> str:
+        return f"SizeSet({list(self.parts)})"
+
+    @property
+    def least(self) -> int:
+        return min(part[0] for part in self.parts)
+
+    @property
+    def greatest(self) -> int:
+        return max(part[-1] for part in self.parts)
+
+    @property
+    def period(self) -> int:
+        """A step after which the pattern repeats, away from the ends of the parts."""
+        return lcm(*(part.step for part in self.parts if len(part) > 1))
+
+    def between(self, low: int, high: int) -> "SizeSet":
+        """The members from `low` to `high`, both included."""
+        return SizeSet(
+            part[bisect_left(part, low) : bisect_right(part, high)] for part in self.parts
+        )
+
+    def at_most(self, size: int) -> int | None:
+        below = (part[: bisect_right(part, size)] for part in self.parts)
+        return max((part[-1] for part in below if part), default=None)
+
+    def at_least(self, size: int) -> int | None:
+        above = (part[bisect_left(part, size) :] for part in self.parts)
+        return min((part[0] for part in above if part), default=None)
+
+    def first_missing(self, whole: range) -> int | None:
+        """The least member of `whole` that this set lacks. It must have none between theirs."""
+        index = bisect_left(
+            range(len(whole)), True, key=lambda k: len(self.between(whole.start, whole[k])) <= k
+        )
+        return whole[index] if index < len(whole) else None
+
+    def has_every_multiple(self, step: int) -> bool:
+        """Whether every multiple of `step` between the least and the greatest is a member."""
+        wanted = self.greatest // step - (self.least - 1) // step
+        found = sum(len(congruent(part, part.start, part.step, step)) for part in self.parts)
+        return found == wanted > 0
+
+    def runs(self) -> Iterator[range]:
+        """The stretches of consecutive members, in order."""
+        start = self.least if self else None
+        while start is not None:
+            stop = self.first_missing(range(start, self.greatest + 2))
+            assert stop is not None  # nothing past the greatest is a member
+            yield range(start, stop)
+            start = self.at_least(stop)
+
+
+def joined(parts: Iterable[range]) -> list[range]:
+    """The same members, as a single progression if they form one."""
+    kept = sorted((part for part in parts if part), key=lambda part: part.start)
+    if len(kept) < 2:
+        return kept
+    low, high = kept[0].start, max(part[-1] for part in kept)
+    step = gcd(*(part.start - low for part in kept), *(p.step for p in kept if len(p) > 1))
+    whole = range(low, high + 1, step)
+    return [whole] if len(whole) == sum(map(len, kept)) else kept
+
+
+def congruent(sizes: range, first: int, slope: int, modulus: int) -> range:
+    """Each `sizes[k]` for which `first + slope*k` is a multiple of `modulus`."""
+    shared = gcd(slope, modulus)
+    if first % shared:
+        return sizes[:0]
+    cycle = abs(modulus) // shared
+    return sizes[-first // shared * pow(slope // shared, -1, cycle) % cycle :: cycle]
