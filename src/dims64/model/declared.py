@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import prod
 from typing import TypeAlias
 
 from dims64.element_types import BY_ONNX_CODE, ElementType
@@ -29,17 +30,19 @@ class Declared:
     @property
     def is_shape_tensor(self) -> bool:
         """Whether TensorRT takes a range of values for it, rather than of extents."""
-        return self.decides_shapes and str(self.dtype) in _SHAPE_TENSOR_TYPES
+        return (
+            self.decides_shapes
+            and str(self.dtype) in _SHAPE_TENSOR_TYPES
+            and self.value_count is not None
+        )
 
     @property
     def value_count(self) -> int | None:
-        """How many values a shape tensor has, if it is a scalar or a vector of fixed length."""
-        match self.shape:
-            case ():
-                return 1
-            case (int(length),):
-                return length
-        return None
+        """How many values it has, if that is fixed and few enough for a shape tensor."""
+        fixed = [axis for axis in self.shape or () if isinstance(axis, int)]
+        if self.shape is None or len(fixed) < len(self.shape):
+            return None
+        return prod(fixed) if prod(fixed) <= MAX_SHAPE_TENSOR_VALUES else None
 
     def slot(self, index: int) -> str:
         """`INPUT[i]`: axis i, or for a shape tensor, value i."""
@@ -51,8 +54,8 @@ class Declared:
 
         Those are the axes, or for a shape tensor the values. The analysis uses the same names.
         """
-        if self.is_shape_tensor and (count := self.value_count) is not None:
-            return tuple(self.slot(index) for index in range(min(count, MAX_SHAPE_TENSOR_VALUES)))
+        if self.is_shape_tensor:
+            return tuple(self.slot(index) for index in range(self.value_count or 0))
         return tuple(
             self.slot(index) if axis is None else axis
             for index, axis in enumerate(self.shape or ())

@@ -72,6 +72,8 @@ def _deciding(nodes: Iterable[NodeProto], functions: _Functions) -> set[str]:
                 sources[output] += node.input
         operands = _SHAPE_OPERANDS.get(operator) or functions.get((node.domain, operator), ())
         pending += (node.input[index] for index in operands if index < len(node.input))
+        if operator == "Loop" and len(node.output) > len(node.input) - 2:
+            pending += node.input[:1]  # the trip count is the length of each scan output
         if operator in ("If", "Loop", "Scan"):
             unvisited += (inner for attribute in node.attribute for inner in attribute.g.node)
     deciding = set()

@@ -1,0 +1,1 @@
+"""Ranges, their checks, and other tools' spellings of them."""

@@ -1,0 +1,88 @@
+"""Each input's and output's memory format, and the bytes that its buffer takes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dims64.element_types import ElementType, element_type
+from dims64.errors import ProfileError, ShapeError, ShapeOverflowError
+from dims64.layout import check_format, nbytes, tensor_format
+from dims64.model.declared import Declared
+from dims64.profile.limits import NARROWED_TYPES
+from dims64.profile.ranges import Range
+from dims64.symbolic import ShapeFact, TDim
+from dims64.text import choices
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """An input or output of the engine."""
+
+    name: str
+    dtype: ElementType | None
+    """The engine's type, which for float64 is narrower than the file's."""
+    shape: ShapeFact
+    """In terms of the input axes. An extent is None if it is unknown, or known only after a run."""
+    format: str = "LINEAR"
+    is_shape_tensor: bool = False
+
+    def shape_at(self, axes: Mapping[str, Range], end: str) -> tuple[int | None, ...] | None:
+        if self.shape.rank is None:
+            return None
+        values = {name: getattr(sizes, end) for name, sizes in axes.items()}
+        return tuple(_extent_at(extent, values) for extent in self.shape)
+
+    def nbytes_at(self, axes: Mapping[str, Range], end: str) -> int | None:
+        shape = self.shape_at(axes, end)
+        if shape is None or None in shape or self.dtype is None:
+            return None
+        try:
+            return nbytes(shape, self.dtype, self.format)
+        except (ShapeError, ShapeOverflowError):  # a string, or a size that was forced through
+            return None
+
+
+def _extent_at(extent: TDim | None, values: Mapping[str, int]) -> int | None:
+    try:
+        size = None if extent is None else extent.evaluate(values)
+    except ShapeError:
+        return None
+    return None if size is None or size < 0 else size
+
+
+def input_buffer(declared: Declared) -> Buffer:
+    dynamic = declared.shape is not None and not declared.is_shape_tensor
+    shape = ShapeFact(declared.variables if dynamic else declared.shape)
+    return Buffer(
+        declared.name, _engine_type(declared), shape, is_shape_tensor=declared.is_shape_tensor
+    )
+
+
+def output_buffer(declared: Declared, shape: ShapeFact) -> Buffer:
+    return Buffer(declared.name, _engine_type(declared), shape)
+
+
+def _engine_type(declared: Declared) -> ElementType | None:
+    kind = declared.dtype
+    return None if kind is None else element_type(NARROWED_TYPES.get(kind.name, kind))
+
+
+def read_formats(
+    formats: Mapping[str, Any], buffers: Sequence[Buffer], *, rtx: bool = False
+) -> dict[str, str]:
+    """Each named buffer's format, checked against its type and rank where those are known."""
+    by_name = {buffer.name: buffer for buffer in buffers}
+    chosen, faults = {}, []
+    for name, format in formats.items():
+        if (buffer := by_name.get(name)) is None:
+            faults.append(f"there is no input or output {name!r}; {choices(name, by_name)}")
+            continue
+        try:
+            chosen[name] = tensor_format(format).name
+            if buffer.dtype is not None and buffer.shape.rank is not None:
+                check_format(format, buffer.dtype, buffer.shape.rank, repr(name), rtx=rtx)
+        except ShapeError as error:
+            faults.append(str(error))
+    if faults:
+        raise ProfileError(*faults)
+    return chosen

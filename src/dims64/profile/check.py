@@ -1,0 +1,113 @@
+"""Everything that can be said about a build before it starts."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dims64.errors import Dims64Warning, ProfileError
+from dims64.files import StrPath
+from dims64.model.declared import Declared
+from dims64.model.file import OnnxModel, read_model
+from dims64.model.weights import require_weights
+from dims64.profile.buffers import Buffer, input_buffer, output_buffer, read_formats
+from dims64.profile.graph_check import GraphCheck, domains
+from dims64.profile.inputs import input_faults, input_warnings, with_given_shapes
+from dims64.profile.profile import Profile, Profiles, read_profiles
+from dims64.profile.resolve import Resolution, ResolvedProfile
+from dims64.symbolic import Condition, ShapeFact
+from dims64.symbolic.sizes import accepted_sizes
+
+
+@dataclass(frozen=True)
+class Checked:
+    """Profiles that agree with a model, and the inputs and outputs that its engine will have."""
+
+    declared: tuple[Declared, ...]
+    """The inputs as the model declares them, with any shape that only a profile gave."""
+    inputs: tuple[Buffer, ...]
+    outputs: tuple[Buffer, ...]
+    profiles: tuple[ResolvedProfile, ...]
+    conditions: tuple[Condition, ...]
+    conditions_complete: bool
+    """False if part of the graph could not be seen through, so that it may refuse other sizes."""
+    warnings: tuple[str, ...]
+
+    @property
+    def buffers(self) -> tuple[Buffer, ...]:
+        return (*self.inputs, *self.outputs)
+
+
+def check(
+    model: StrPath,
+    profiles: Profiles = None,
+    *,
+    force: bool = False,
+    io_formats: Mapping[str, Any] | None = None,
+) -> Checked:
+    """Does all that `build` does before it calls TensorRT, which need not be installed.
+
+    Raises `ProfileError` with every fault. With `force`, a size that the graph cannot run is only
+    a warning. `io_formats` maps an input's or output's name to its memory format.
+    """
+    opened = read_model(model)
+    checked = check_model(opened, read_profiles(profiles), force=force, io_formats=io_formats)
+    require_weights(opened)
+    return checked
+
+
+def check_model(
+    model: OnnxModel,
+    profiles: Sequence[Profile],
+    *,
+    inputs: Sequence[Declared] | None = None,
+    force: bool = False,
+    io_formats: Mapping[str, Any] | None = None,
+) -> Checked:
+    """Like `check`, but needs no weight files. `inputs` stands in for the model's own."""
+    inputs = with_given_shapes(model.inputs if inputs is None else inputs, profiles)
+    outputs = [output_buffer(each, ShapeFact()) for each in model.outputs]
+    return check_declared(inputs, outputs, profiles, force=force, io_formats=io_formats)
+
+
+def check_declared(
+    inputs: Sequence[Declared],
+    outputs: Sequence[Buffer],
+    profiles: Sequence[Profile],
+    conditions: Sequence[Condition] = (),
+    unseen: str | None = None,
+    *,
+    force: bool = False,
+    io_formats: Mapping[str, Any] | None = None,
+) -> Checked:
+    """`unseen` says what part of the graph `conditions` miss, if any."""
+    faults = [fault for declared in inputs for fault in input_faults(declared)]
+    notes = [note for declared in inputs for note in input_warnings(declared)]
+    accepted = accepted_sizes(conditions, domains(inputs))
+    resolutions = [Resolution(profile, inputs) for profile in profiles]
+    for index, (profile, resolution) in enumerate(zip(profiles, resolutions, strict=True)):
+        label = f"profile {profile.name or index}: " if len(profiles) > 1 else ""
+        graph = GraphCheck(conditions, accepted, resolution.axes)
+        faults += (label + fault for fault in resolution.faults)
+        (notes if force else faults).extend(label + fault for fault in graph.faults)
+        notes += (label + gap for gap in graph.gaps)
+    notes += [unseen] if unseen else []
+    buffers = [*map(input_buffer, inputs), *outputs]
+    try:
+        formats = read_formats(io_formats or {}, buffers)
+    except ProfileError as error:
+        faults += error.faults
+    if faults:
+        raise ProfileError(*faults)
+    for note in notes:
+        warnings.warn(note, Dims64Warning, stacklevel=4)
+    buffers = [replace(each, format=formats.get(each.name, each.format)) for each in buffers]
+    return Checked(
+        declared=tuple(inputs),
+        inputs=tuple(buffers[: len(inputs)]),
+        outputs=tuple(buffers[len(inputs) :]),
+        profiles=tuple(each.resolved() for each in resolutions),
+        conditions=tuple(conditions),
+        conditions_complete=False,
+        warnings=tuple(notes),
+    )

@@ -1,0 +1,196 @@
+"""Holds a profile's ranges against the conditions that the graph imposes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from dims64.model.declared import Declared
+from dims64.profile.limits import MAX_EXTENT
+from dims64.profile.ranges import Range
+from dims64.profile.resolve import dim_flag
+from dims64.symbolic import Condition
+from dims64.symbolic.sizes import AcceptedSizes, AxisSizes, SizeSet, solve_axis
+from dims64.symbolic.sizes.accepted import substituted
+from dims64.symbolic.sizes.words import is_symbol, state
+
+# 0 is left out of what is said of an axis, since few graphs take it and few users ask for it.
+_EXTENTS = range(1, MAX_EXTENT + 1)
+_VALUES = range(-MAX_EXTENT - 1, MAX_EXTENT + 1)
+_MOST_RULES_SEARCHED = 50
+
+
+def domains(inputs: Sequence[Declared]) -> dict[str, range]:
+    """The sizes to consider for each dynamic axis, and the values for each shape tensor."""
+    return {
+        name: _VALUES if declared.is_shape_tensor else _EXTENTS
+        for declared in inputs
+        for name in declared.variables
+        if isinstance(name, str)
+    }
+
+
+class GraphCheck:
+    """A min, opt or max that cannot run is a fault. Sizes between them that cannot are a gap."""
+
+    def __init__(
+        self, conditions: Sequence[Condition], accepted: AcceptedSizes, axes: Mapping[str, Range]
+    ) -> None:
+        self._conditions = [each for each in conditions if each.symbols <= axes.keys()]
+        self._accepted = accepted
+        self._axes = axes
+        self._refused: set[str] = set()
+        self.faults = [*self._faults_of_model(), *self._faults_of_axes(), *self._faults_between()]
+        self.gaps = [*self._gaps_of_axes(), *self._gaps_between()]
+
+    def _point(self, end: str) -> dict[str, int]:
+        return {name: getattr(given, end) for name, given in self._axes.items()}
+
+    def _faults_of_model(self) -> Iterator[str]:
+        for condition in self._conditions:
+            if not condition.symbols and not condition.holds({}):
+                yield f"the model cannot run at any size\n  {condition.explanation}"
+                return
+
+    def _faults_of_axes(self) -> Iterator[str]:
+        for name, given in self._axes.items():
+            own = [each for each in self._conditions if each.symbols == {name}]
+            broken = {
+                end: condition
+                for end, size in given._asdict().items()
+                if (condition := _first_broken(own, {name: size}))
+            }
+            if broken:
+                self._refused.add(name)
+                yield "\n  ".join(self._axis_fault(name, broken, own))
+
+    def _axis_fault(
+        self, name: str, broken: Mapping[str, Condition], own: Sequence[Condition]
+    ) -> Iterator[str]:
+        given, axis = self._axes[name], self._accepted.axes[name]
+        wrong = {end: getattr(given, end) for end in broken}
+        if given.min == given.max:
+            yield f"{_requirement(name, axis, broken['min'], given.min)}, but it is {given.min}"
+        else:
+            end, condition = list(broken.items())[-1]
+            ends = " and ".join(f"its {end} is {size}" for end, size in wrong.items())
+            yield f"{_requirement(name, axis, condition, wrong[end])}, but {ends}"
+        yield from dict.fromkeys(condition.explanation for condition in broken.values())
+        for size in dict.fromkeys(wrong.values()):
+            nearest = _nearest(axis.sizes, size)
+            if len(nearest) == 2 and not any(_first_broken(own, {name: n}) for n in nearest):
+                yield f"the nearest sizes to {size} that work are {nearest[0]} and {nearest[1]}"
+        if axis.sizes:
+            mended = _mended(given, axis.sizes)
+            if not any(_first_broken(own, {name: size}) for size in mended):
+                yield f"try: {dim_flag(name, mended)}"
+
+    def _faults_between(self) -> Iterator[str]:
+        """One fault for each group of axes, since later conditions mostly repeat the first."""
+        failures: dict[frozenset[str], tuple[Condition, list[str]]] = {}
+        for condition in self._conditions:
+            if len(condition.symbols) > 1 and not condition.symbols & self._refused:
+                ends = [end for end in Range._fields if not condition.holds(self._point(end))]
+                if ends and not any(condition.symbols & group for group in failures):
+                    failures[condition.symbols] = condition, ends
+        for group, (condition, ends) in failures.items():
+            self._refused |= group
+            points = {_sizes_text(self._point(end), group): end for end in ends}
+            where = "; ".join(f"at {end}, {text}" for text, end in points.items())
+            lines = [f"{state(condition)}, but {where}", condition.explanation]
+            yield "\n  ".join([*lines, *self._mend_between(condition)])
+
+    def _mend_between(self, condition: Condition) -> Iterator[str]:
+        """Looks for one axis that can be changed so that min, opt and max all run."""
+        sides = (condition.left, condition.right)
+        subjects = [name for side in sides if is_symbol(side) for name in side.symbols]
+        for name in dict.fromkeys([*subjects, *sorted(condition.symbols)]):
+            related = [each for each in self._conditions if name in each.symbols]
+            ends = []
+            for end, size in self._axes[name]._asdict().items():
+                point = self._point(end)
+                sizes = _along(related, name, point, self._accepted.axes[name].domain).sizes
+                best = min(_nearest(sizes, size), key=lambda near: abs(near - size), default=size)
+                best = best if _first_broken(related, point) else size
+                if not _first_broken(related, point | {name: best}):
+                    ends.append(best)
+            if len(ends) == 3 and Range(*ends).is_ordered:
+                yield f"try: {dim_flag(name, Range(*ends))}"
+                return
+
+    def _gaps_of_axes(self) -> Iterator[str]:
+        for name, given in self._axes.items():
+            if name in self._refused or given.min == given.max:
+                continue
+            axis, asked = self._accepted.axes[name], range(given.min, given.max + 1)
+            inside = solve_axis([*axis.causes, *axis.unsolved], name, asked[given.min == 0 :])
+            if inside.causes:
+                count = len(inside.sizes) + (given.min == 0)
+                cause = inside.causes[0]
+                rule = state(cause) if axis.unsolved else _must(name, axis)
+                yield (
+                    f"{rule}: {'at most' if inside.unsolved else 'only'} {count:,} of the "
+                    f"{given.max - given.min + 1:,} sizes from {given.min} to {given.max} run\n"
+                    f"  {cause.explanation}"
+                )
+
+    def _gaps_between(self) -> Iterator[str]:
+        warned: set[frozenset[str]] = set()
+        for rule in self._accepted.rules[:_MOST_RULES_SEARCHED]:
+            usable = rule.symbols <= self._axes.keys() - self._refused
+            if len(rule.symbols) < 2 or not usable or rule.symbols in warned:
+                continue
+            if example := self._counterexample(rule):
+                warned.add(rule.symbols)
+                yield (
+                    f"{state(rule)}, so some shapes inside the ranges do not run, such as "
+                    f"{_sizes_text(example, rule.symbols)}\n  {rule.explanation}"
+                )
+
+    def _counterexample(self, rule: Condition) -> dict[str, int] | None:
+        """Searches along each axis, with the others at min, opt and max in turn."""
+        for point in map(self._point, ("opt", "max", "min")):
+            for name in sorted(rule.symbols):
+                given = self._axes[name]
+                for part in self._accepted.axes[name].sizes.between(given.min, given.max).parts:
+                    fine = _along([rule], name, point, part).sizes
+                    if (size := fine.first_missing(part)) is not None:
+                        return point | {name: size}
+        return None
+
+
+def _first_broken(conditions: Sequence[Condition], point: Mapping[str, int]) -> Condition | None:
+    return next((each for each in conditions if not each.holds(point)), None)
+
+
+def _along(
+    conditions: Sequence[Condition], name: str, point: Mapping[str, int], domain: range
+) -> AxisSizes:
+    """The sizes of one axis, with every other held at `point`."""
+    others = {other: size for other, size in point.items() if other != name}
+    return solve_axis([substituted(each, others) for each in conditions], name, domain)
+
+
+def _must(name: str, axis: AxisSizes) -> str:
+    if not axis.sizes:
+        return f"no size of {name} works"
+    return f"{name} {'can' if str(axis).startswith('at most') else 'must'} be {axis}"
+
+
+def _requirement(name: str, axis: AxisSizes, broken: Condition, size: int) -> str:
+    if size == 0 and size not in axis.domain:
+        return f"{name} cannot be 0"
+    return state(broken) if axis.unsolved or size not in axis.domain else _must(name, axis)
+
+
+def _nearest(sizes: SizeSet, size: int) -> list[int]:
+    return [near for near in (sizes.at_most(size), sizes.at_least(size)) if near is not None]
+
+
+def _mended(given: Range, sizes: SizeSet) -> Range:
+    """The nearest range that runs. Where it can, it still covers all that was asked for."""
+    opt = min(_nearest(sizes, given.opt), key=lambda near: abs(near - given.opt))
+    if given.min == given.max:
+        return Range(opt, opt, opt)
+    return Range(_nearest(sizes, given.min)[0], opt, _nearest(sizes, given.max)[-1])
+
+
+def _sizes_text(point: Mapping[str, int], names: frozenset[str]) -> str:
+    return ", ".join(f"{name}={size}" for name, size in point.items() if name in names)

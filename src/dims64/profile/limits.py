@@ -1,0 +1,23 @@
+"""The sizes and types that TensorRT can hold."""
+
+from collections.abc import Iterable
+
+from dims64.errors import ShapeError
+
+MAX_EXTENT = 2**31 - 1
+"""The struct holds int64, but TensorRT checks an extent as int32 and its parser keeps 32 bits."""
+
+MAX_VOLUME = 2**40
+"""Elements in one tensor. Some versions and operators allow fewer; the builder reports those."""
+
+NARROWED_TYPES = {"float64": "float32"}
+"""What TensorRT's parser makes of a type that it lacks. It refuses the others."""
+
+
+def require_extents_fit(shape: Iterable[int], subject: str) -> None:
+    for axis, extent in enumerate(shape):
+        if extent > MAX_EXTENT:
+            raise ShapeError(
+                f"axis {axis} of {subject} is {extent}, but TensorRT allows at most {MAX_EXTENT}; "
+                "split the axis in two"
+            )

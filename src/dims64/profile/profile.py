@@ -1,0 +1,141 @@
+"""The ranges that a user asks for."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from reprlib import repr as brief
+from types import MappingProxyType
+from typing import Any, TypeAlias
+
+from dims64.errors import ProfileError, ShapeTypeError
+from dims64.extents import read_axes, read_integer
+from dims64.model.declared import MAX_SHAPE_TENSOR_VALUES
+from dims64.profile.ranges import Range, ShapeRange, read_ends
+from dims64.symbolic import TDim
+from dims64.text import listing
+
+
+class Profile:
+    """One optimization profile, as given. `check` and `build` hold it against a model.
+
+    `axes` maps an axis's name, or `INPUT[AXIS]`, to a size or to `(min, opt, max)`. The range
+    applies to every input that has that axis.
+
+    `inputs` maps an input's name to one shape, to `(min, opt, max)` shapes, or to a symbolic shape
+    whose names have ranges in `axes`. For a shape tensor, give values in place of shapes.
+    """
+
+    __slots__ = ("_axes", "_inputs", "_name")
+
+    def __init__(
+        self,
+        axes: Mapping[str, Any] | None = None,
+        *,
+        inputs: Mapping[str, Any] | None = None,
+        name: str | None = None,
+    ) -> None:
+        self._name = name
+        self._axes = {
+            key: Range.read(given, f"the range of {key!r}") for key, given in _named(axes, "axes")
+        }
+        self._inputs = {
+            key: _read_input(given, f"the range of input {key!r}", self._axes)
+            for key, given in _named(inputs, "inputs")
+        }
+
+    @property
+    def axes(self) -> Mapping[str, Range]:
+        return MappingProxyType(self._axes)
+
+    @property
+    def inputs(self) -> Mapping[str, "ShapeRange | tuple[TDim, ...]"]:
+        return MappingProxyType(self._inputs)
+
+    @property
+    def name(self) -> str | None:
+        return self._name
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Profile):
+            return NotImplemented
+        return (self.axes, self.inputs, self.name) == (other.axes, other.inputs, other.name)
+
+    def __hash__(self) -> int:
+        return hash((frozenset(self.axes.items()), frozenset(self.inputs.items()), self.name))
+
+    def __repr__(self) -> str:
+        parts = [repr({key: tuple(given) for key, given in self.axes.items()})] if self.axes else []
+        if self.inputs:
+            parts.append(f"inputs={ {key: tuple(given) for key, given in self.inputs.items()} }")
+        if self.name is not None:
+            parts.append(f"name={self.name!r}")
+        return f"Profile({', '.join(parts)})"
+
+
+Profiles: TypeAlias = Profile | Mapping[str, Any] | Sequence[Profile | Mapping[str, Any]] | None
+"""One profile or several. A plain mapping stands for `Profile(mapping)`."""
+
+
+def read_profiles(profiles: Profiles) -> list[Profile]:
+    """At least one profile, since a static model needs no ranges."""
+    if profiles is None or isinstance(profiles, Profile | Mapping):
+        return [profiles if isinstance(profiles, Profile) else Profile(profiles)]
+    if isinstance(profiles, str) or not isinstance(profiles, Iterable):
+        raise ShapeTypeError(f"profiles is {brief(profiles)}; give a Profile, or a list of them")
+    return [each if isinstance(each, Profile) else Profile(each) for each in profiles] or [
+        Profile()
+    ]
+
+
+def _named(ranges: Any, argument: str) -> Iterable[tuple[str, Any]]:
+    if ranges is None:
+        return ()
+    if not isinstance(ranges, Mapping) or not all(isinstance(key, str) for key in ranges):
+        raise ShapeTypeError(f"a profile's {argument} is {brief(ranges)}; give {{name: range}}")
+    return ranges.items()
+
+
+def _read_input(
+    given: Any, subject: str, axes: Mapping[str, Range]
+) -> ShapeRange | tuple[TDim, ...]:
+    if isinstance(given, Mapping):
+        given = read_ends(given, subject)
+    items = _items(given, subject)
+    if any(_is_shape(item) for item in items):
+        ends = zip(ShapeRange._fields, read_ends(items, subject), strict=True)
+        return ShapeRange(*(_integers(shape, f"the {end} in {subject}") for end, shape in ends))
+    if not any(
+        isinstance(item, str) or (isinstance(item, TDim) and item.symbols) for item in items
+    ):
+        return ShapeRange(*[_integers(items, subject)] * 3)
+    shape = tuple(
+        TDim.symbol(item)
+        if isinstance(item, str)
+        else item
+        if isinstance(item, TDim)
+        else TDim(read_integer(item, f"axis {index} of {subject}"))
+        for index, item in enumerate(items)
+    )
+    if missing := sorted({name for extent in shape for name in extent.symbols} - axes.keys()):
+        raise ProfileError(f"{subject} uses {listing(missing)}; give each a range in `axes`")
+    return shape
+
+
+def _is_shape(item: Any) -> bool:
+    if isinstance(item, str) or getattr(item, "ndim", 1) == 0:
+        return False
+    return hasattr(item, "__len__") or hasattr(item, "to_dims64")
+
+
+def _items(given: Any, subject: str) -> tuple[Any, ...]:
+    # A shape tensor can have more values than a shape has axes.
+    if isinstance(given, list | tuple) and len(given) <= MAX_SHAPE_TENSOR_VALUES:
+        return tuple(given)
+    if hasattr(given, "to_dims64") and not isinstance(given, Iterable):
+        given = given.to_dims64()
+    return read_axes(given, subject)
+
+
+def _integers(given: Any, subject: str) -> tuple[int, ...]:
+    return tuple(
+        read_integer(item, f"axis {index} of {subject}")
+        for index, item in enumerate(_items(given, subject))
+    )
