@@ -16,28 +16,101 @@ from dims64.errors import (
     UsageError,
 )
 
+# The extension holds these only once `dims64.dims` has set it up.
+# isort: split
+from dims64._native import get_profile_shape, get_shape, set_profile_shape, set_shape
+
 TYPE_CHECKING = False  # `typing` alone takes longer to load than the extension does
 if TYPE_CHECKING:
     from dims64.array import DimsArray
-    from dims64.layout import nbytes
+    from dims64.layout import Layout, nbytes
     from dims64.messages import Dimension, OnnxTensor, Tensor
     from dims64.model.analysis import Analysis, analyze
-    from dims64.symbolic import ShapeFact, ShapeInfo, StreamInfo, TDim
+    from dims64.profile.check import Checked, check
+    from dims64.profile.profile import Profile
+    from dims64.profile.ranges import Range, ShapeRange
+    from dims64.symbolic import Condition, ShapeFact, TDim
+    from dims64.symbolic.streaming import ShapeInfo, StreamInfo
+    from dims64.trt.build import BuiltEngine, build
+    from dims64.trt.network import create_network
+    from dims64.trt.route import force_python_route, route
+    from dims64.trt.shapes import add_input
 
 _LOADED_ON_FIRST_USE = {
     "array": ("DimsArray",),
-    "layout": ("nbytes",),
+    "layout": ("Layout", "nbytes"),
     "messages": ("Dimension", "OnnxTensor", "Tensor"),
     "model.analysis": ("Analysis", "analyze"),
-    "symbolic": ("ShapeFact", "ShapeInfo", "StreamInfo", "TDim"),
+    "profile.check": ("Checked", "check"),
+    "profile.profile": ("Profile",),
+    "profile.ranges": ("Range", "ShapeRange"),
+    "symbolic": ("Condition", "ShapeFact", "TDim"),
+    "symbolic.streaming": ("ShapeInfo", "StreamInfo"),
+    "trt.build": ("BuiltEngine", "build"),
+    "trt.network": ("create_network",),
+    "trt.route": ("force_python_route", "route"),
+    "trt.shapes": ("add_input",),
 }
 
+__all__ = [
+    "Analysis",
+    "BuildError",
+    "BuiltEngine",
+    "Checked",
+    "Condition",
+    "Dimension",
+    "Dims64",
+    "Dims64Error",
+    "Dims64Warning",
+    "DimsArray",
+    "FileError",
+    "FormatError",
+    "Layout",
+    "MissingDependencyError",
+    "ModelError",
+    "OnnxTensor",
+    "Profile",
+    "ProfileError",
+    "Range",
+    "ShapeError",
+    "ShapeFact",
+    "ShapeInfo",
+    "ShapeOverflowError",
+    "ShapeRange",
+    "ShapeTypeError",
+    "StreamInfo",
+    "TDim",
+    "Tensor",
+    "UsageError",
+    "add_input",
+    "analyze",
+    "build",
+    "check",
+    "create_network",
+    "ffi",
+    "force_python_route",
+    "get_include",
+    "get_profile_shape",
+    "get_shape",
+    "lib",
+    "nbytes",
+    "route",
+    "set_profile_shape",
+    "set_shape",
+]
 
-def __getattr__(name: str) -> object:
-    from importlib import import_module
 
-    for module, names in _LOADED_ON_FIRST_USE.items():
-        if name in names:
-            value = globals()[name] = getattr(import_module(f"dims64.{module}"), name)
-            return value
-    raise AttributeError(f"module 'dims64' has no attribute {name!r}")
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:  # so that a type checker still catches a misspelt name
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        for module, names in _LOADED_ON_FIRST_USE.items():
+            if name in names:
+                value = globals()[name] = getattr(import_module(f"dims64.{module}"), name)
+                return value
+        raise AttributeError(f"module 'dims64' has no attribute {name!r}")

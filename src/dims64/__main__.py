@@ -1,0 +1,5 @@
+import sys
+
+from dims64.cli import main
+
+sys.exit(main())

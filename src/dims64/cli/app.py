@@ -1,0 +1,94 @@
+"""Picks the subcommand, and turns its errors into messages and exit statuses."""
+
+import os
+import sys
+import warnings
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, NoReturn
+
+from dims64.cli.terminal import print_json, report
+from dims64.errors import (
+    Dims64Error,
+    Dims64Warning,
+    FileError,
+    FormatError,
+    MissingDependencyError,
+    ProfileError,
+    UsageError,
+)
+from dims64.profile.spelling import with_plain_dashes
+
+# Each is a module here, with `add_arguments(parser)` and `run(arguments)`.
+_COMMANDS = {
+    "inspect": "show a model's inputs, outputs and accepted sizes, or the shapes in another file",
+    "check": "check ranges against a model, without TensorRT",
+    "build": "check ranges, then build an engine",
+    "export": "check ranges, then write them as another tool spells them",
+    "init": "write a profile file to fill in",
+    "suggest": "choose profiles for the shapes that real traffic had",
+}
+
+_REFUSED, _WRONG_USAGE, _INTERRUPTED, _BROKEN_PIPE = 1, 2, 130, 141
+_USAGE_ERRORS = (UsageError, FormatError, FileError, MissingDependencyError)
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}\n  see: {self.prog} --help")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = [with_plain_dashes(word) for word in (sys.argv[1:] if argv is None else argv)]
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", Dims64Warning)
+            warnings.showwarning = _show_warning
+            status = _run(words)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        report("error", "interrupted")
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit flushes again
+        return _BROKEN_PIPE
+    return status
+
+
+def _run(words: list[str]) -> int:
+    try:
+        arguments = parse(words)
+        arguments.run(arguments)
+    except Dims64Error as error:
+        faults = error.faults if isinstance(error, ProfileError) else (str(error),)
+        for fault in faults:
+            report("error", fault)
+        if "--json" in words:
+            print_json({"ok": False, "errors": faults})
+        return _WRONG_USAGE if isinstance(error, _USAGE_ERRORS) else _REFUSED
+    return 0
+
+
+def parse(words: Sequence[str]) -> Namespace:
+    parser = _Parser(
+        prog="dims64",
+        description="TensorRT's shapes, and engine builds that are checked before they start.",
+        epilog="Exit status: 0 done; 1 refused, or the build failed; 2 wrong usage or a bad file.",
+    )
+    if "--version" in words:
+        from importlib.metadata import version  # slow to load, so only when it is asked for
+
+        parser.add_argument("--version", action="version", version=f"dims64 {version('dims64')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in words[:1]:  # the others' modules need not load
+            module = import_module(f"dims64.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser.parse_args(words)
+
+
+def _show_warning(message: Warning | str, *_where: Any, **_details: Any) -> None:
+    report("warning", str(message))

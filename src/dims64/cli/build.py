@@ -1,0 +1,113 @@
+"""`dims64 build`"""
+
+import logging
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+
+from dims64.cli import arguments as shared
+from dims64.cli.profiles_view import checked_json, print_profiles
+from dims64.cli.terminal import byte_size, errors, print_json, print_line
+from dims64.text import printable
+from dims64.trt.build import build
+from dims64.trt.progress import Phase, ProgressCallback
+from dims64.trt.runtime import BACKENDS
+
+_UNITS = {"B": 1, "K": 2**10, "M": 2**20, "G": 2**30}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", help="an ONNX file")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the engine to write")
+    shared.add_ranges(parser)
+    shared.add_io_formats(parser)
+    shared.add_json(parser)
+    add = parser.add_argument_group("builder").add_argument
+    add("--workspace", type=_size, metavar="SIZE", help="the most scratch memory, such as 2G")
+    add("--optimization-level", type=int, choices=range(6), help="5 searches longest")
+    add(
+        "--target",
+        action="append",
+        default=[],
+        metavar="GPU",
+        help="a compute capability such as SM89, for TensorRT-RTX; may be repeated",
+    )
+    add("--timing-cache", metavar="FILE", help="read and updated; TensorRT-RTX has none")
+    add("--plugin", action="append", default=[], metavar="LIBRARY", help="may be repeated")
+    add("--backend", choices=BACKENDS, help="which to use, if both are installed")
+    add("-v", "--verbose", action="store_true", help="print TensorRT's log")
+
+
+def run(arguments: Namespace) -> None:
+    if arguments.verbose:
+        logger = logging.getLogger("dims64.tensorrt")
+        logger.setLevel(logging.DEBUG)
+        logger.addHandler(_LogPrinter())
+    with _progress_bar() as progress:
+        engine = build(
+            arguments.model,
+            shared.profiles(arguments),
+            arguments.output,
+            force=arguments.force,
+            io_formats=shared.io_formats(arguments),
+            workspace=arguments.workspace,
+            optimization_level=arguments.optimization_level,
+            targets=[target for text in arguments.target for target in text.split(",")],
+            timing_cache=arguments.timing_cache,
+            plugins=arguments.plugin,
+            backend=arguments.backend,
+            progress=progress,
+        )
+    if arguments.json:
+        details = {
+            "path": arguments.output,
+            "bytes": engine.data.nbytes,
+            "tensorrt": engine.tensorrt,
+            "targets": engine.targets,
+            "activation_bytes": engine.activation_bytes,
+        }
+        print_json(checked_json(engine.checked) | {"engine": details})
+        return
+    print_profiles(engine.checked)
+    print_line(
+        f"wrote {arguments.output}: {byte_size(engine.data.nbytes)}, built by {engine.tensorrt}; "
+        f"activations take {byte_size(max(engine.activation_bytes, default=None))}"
+    )
+
+
+def _size(text: str) -> int:
+    """A bare number is refused: trtexec would read it as MiB, and TensorRT's API as bytes."""
+    size = re.fullmatch(r"\s*(\d{1,19}(?:\.\d{1,9})?)\s*(?:(B)|([KMG])(?:I?B)?)\s*", text.upper())
+    if not size:
+        raise ArgumentTypeError(
+            f"cannot read {text!r}; give a size with its unit, as in 512M or 2G"
+        )
+    return int(Fraction(size[1]) * _UNITS[size[2] or size[3]])
+
+
+class _LogPrinter(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        errors.out(printable(record.getMessage()), highlight=False)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[ProgressCallback | None]:
+    if not errors.is_terminal:
+        yield None
+        return
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=errors, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Checking and parsing", total=None)
+
+        def update(phases: Sequence[Phase]) -> None:
+            if phases:
+                done = 0.0
+                for phase in reversed(phases):  # an inner phase fills one step of the outer
+                    done = min(1, (phase.done + done) / max(phase.steps, 1))
+                bar.update(task, total=1, completed=done, description=printable(phases[-1].name))
+
+        yield update

@@ -1,0 +1,30 @@
+"""`dims64 check`"""
+
+from argparse import ArgumentParser, Namespace
+
+from dims64.cli import arguments as shared
+from dims64.cli.profiles_view import checked_json, print_profiles
+from dims64.cli.terminal import print_json, print_line
+from dims64.profile.check import check
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", help="an ONNX file")
+    shared.add_ranges(parser)
+    shared.add_io_formats(parser)
+    shared.add_json(parser)
+
+
+def run(arguments: Namespace) -> None:
+    checked = check(
+        arguments.model,
+        shared.profiles(arguments),
+        force=arguments.force,
+        io_formats=shared.io_formats(arguments),
+    )
+    if arguments.json:
+        print_json(checked_json(checked))
+        return
+    print_profiles(checked)
+    count = len(checked.warnings)
+    print_line(f"ok, with {count} warning{'s' * (count > 1)}" if count else "ok")

@@ -1,0 +1,98 @@
+"""Shows checked profiles: each buffer's shapes, and its bytes at opt and at max."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from dims64.cli.terminal import byte_size, print_line, print_table
+from dims64.profile.buffers import Buffer
+from dims64.profile.check import Checked
+from dims64.profile.ranges import Range
+from dims64.profile.resolve import ResolvedProfile
+from dims64.symbolic import ShapeFact
+
+_ENDS = Range._fields
+
+
+def shape_json(shape: ShapeFact) -> list[int | str | None] | None:
+    """Each extent is a number, a formula that `TDim.parse` reads, or null."""
+    if shape.rank is None:
+        return None
+    return [None if each is None else str(each) if each.symbols else int(each) for each in shape]
+
+
+def buffer_json(buffer: Buffer) -> dict[str, Any]:
+    return {
+        "name": buffer.name,
+        "dtype": buffer.dtype and buffer.dtype.name,
+        "shape": shape_json(buffer.shape),
+        "format": buffer.format,
+        "is_shape_tensor": buffer.is_shape_tensor,
+    }
+
+
+def checked_json(checked: Checked) -> dict[str, Any]:
+    return {
+        "ok": True,
+        "inputs": [buffer_json(buffer) for buffer in checked.inputs],
+        "outputs": [buffer_json(buffer) for buffer in checked.outputs],
+        "profiles": [_profile_json(profile, checked) for profile in checked.profiles],
+        "warnings": checked.warnings,
+    }
+
+
+def _profile_json(profile: ResolvedProfile, checked: Checked) -> dict[str, Any]:
+    def sizes(buffers: Sequence[Buffer]) -> dict[str, Any]:
+        return {
+            buffer.name: {
+                **dict(zip(_ENDS, _shapes(buffer, profile), strict=True)),
+                "opt_bytes": buffer.nbytes_at(profile.axes, "opt"),
+                "max_bytes": buffer.nbytes_at(profile.axes, "max"),
+            }
+            for buffer in buffers
+        }
+
+    return {
+        "name": profile.name,
+        "axes": {name: given._asdict() for name, given in profile.axes.items()},
+        "inputs": sizes(checked.inputs),
+        "outputs": sizes(checked.outputs),
+    }
+
+
+def print_profiles(checked: Checked) -> None:
+    for index, profile in enumerate(checked.profiles):
+        ranges = "".join(f"  {name}={given}" for name, given in profile.axes.items())
+        print_line(f"profile {profile.name or index}{ranges}", "bold")
+        print_table(
+            ["", "name", "type", *_ENDS, "bytes at opt", "bytes at max"],
+            [
+                *(_row("input", buffer, profile) for buffer in checked.inputs),
+                *(_row("output", buffer, profile) for buffer in checked.outputs),
+            ],
+        )
+        print_line()
+
+
+def _row(role: str, buffer: Buffer, profile: ResolvedProfile) -> list[str]:
+    values = "values " if buffer.is_shape_tensor else ""
+    format = "" if buffer.format == "LINEAR" else f" {buffer.format}"
+    return [
+        role,
+        buffer.name,
+        f"{buffer.dtype or 'unknown'}{format}",
+        *(values + _shape_text(shape) for shape in _shapes(buffer, profile)),
+        byte_size(buffer.nbytes_at(profile.axes, "opt")),
+        byte_size(buffer.nbytes_at(profile.axes, "max")),
+    ]
+
+
+def _shapes(buffer: Buffer, profile: ResolvedProfile) -> Sequence[Sequence[int | None] | None]:
+    if buffer.is_shape_tensor:
+        return profile.inputs[buffer.name]
+    return [buffer.shape_at(profile.axes, end) for end in _ENDS]
+
+
+def _shape_text(shape: Sequence[int | None] | None) -> str:
+    if shape is None:
+        return "unknown"
+    return f"[{', '.join('?' if extent is None else str(extent) for extent in shape)}]"

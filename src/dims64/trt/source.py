@@ -1,0 +1,132 @@
+"""What a build starts from, an ONNX file or a network, checked and ready for the builder."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+from dims64 import _native
+from dims64.element_types import element_type
+from dims64.errors import ModelError, UsageError
+from dims64.files import StrPath
+from dims64.layout import tensor_format
+from dims64.model.file import read_model
+from dims64.model.weights import require_weights
+from dims64.profile.buffers import Buffer, read_formats
+from dims64.profile.check import Checked, check_declared, check_model
+from dims64.profile.inputs import input_faults, with_derived_axes, with_given_shapes
+from dims64.profile.profile import Profile
+from dims64.symbolic import ShapeFact
+from dims64.trt.network import create_builder, declare, input_tensors, output_tensors, parse
+from dims64.trt.options import load_plugins
+from dims64.trt.runtime import describe, is_rtx, load_tensorrt, tensorrt_for
+
+
+@dataclass(frozen=True)
+class Source:
+    trt: ModuleType
+    builder: Any
+    network: Any
+    checked: Checked
+    parser: Any = None
+    """It owns a parsed network's weights."""
+
+    @property
+    def shape_tensors(self) -> set[str]:
+        return _shape_tensors(self.network)
+
+
+def open_model(
+    path: StrPath,
+    profiles: Sequence[Profile],
+    *,
+    force: bool,
+    io_formats: Mapping[str, Any],
+    plugins: Sequence[StrPath],
+    backend: str | None,
+) -> Source:
+    model = read_model(path)
+    inputs = with_given_shapes(model.inputs, profiles)
+
+    @cache
+    def parsed() -> tuple[ModuleType, Any, Any, Any]:
+        require_weights(model)
+        trt = load_tensorrt(backend)
+        builder = create_builder(trt)
+        load_plugins(trt, builder, plugins)
+        parser, network = parse(trt, builder, model, inputs)
+        return trt, builder, parser, network
+
+    # The checks come before the slow parse, unless it may find a shape tensor that they cannot,
+    # such as one that a plugin takes.
+    undecided = (replace(each, decides_shapes=True) for each in inputs if not each.decides_shapes)
+    if any(each.is_shape_tensor for each in undecided) and not any(
+        fault for each in inputs for fault in input_faults(each)
+    ):
+        found = _shape_tensors(parsed()[-1])
+        inputs = tuple(
+            replace(each, decides_shapes=True) if each.name in found else each for each in inputs
+        )
+    checked = check_model(model, profiles, inputs=inputs, force=force, io_formats=io_formats)
+    trt, builder, parser, network = parsed()
+    return Source(trt, builder, network, _with_network(trt, network, checked), parser)
+
+
+def open_network(
+    network: Any,
+    profiles: Sequence[Profile],
+    *,
+    force: bool,
+    io_formats: Mapping[str, Any],
+    plugins: Sequence[StrPath],
+    backend: str | None,
+) -> Source:
+    trt = tensorrt_for(network, "INetworkDefinition")
+    if backend is not None and is_rtx(load_tensorrt(backend)) != is_rtx(trt):
+        raise UsageError(f"the network is of {describe(trt)}, not of the backend {backend!r}")
+    if not network.num_outputs:
+        raise ModelError("the network has no outputs; call network.mark_output(tensor)")
+    # A builder of our own, since only its logger tells us why a build failed.
+    builder = create_builder(trt)
+    load_plugins(trt, builder, plugins)
+    inputs = [declare(tensor) for tensor in input_tensors(network)]
+    outputs = [
+        Buffer(tensor.name, element_type(tensor.dtype), _shape_of(tensor))
+        for tensor in output_tensors(network)
+    ]
+    profiles = [with_derived_axes(profile, inputs) for profile in profiles]
+    checked = check_declared(inputs, outputs, profiles, force=force, io_formats=io_formats)
+    return Source(trt, builder, network, _with_network(trt, network, checked))
+
+
+def _shape_tensors(network: Any) -> set[str]:
+    return {tensor.name for tensor in input_tensors(network) if tensor.is_shape_tensor}
+
+
+def _shape_of(tensor: Any) -> ShapeFact:
+    try:
+        return ShapeFact(_native.get_shape(tensor))
+    except ValueError:  # the build will say what is wrong with it
+        return ShapeFact()
+
+
+def _with_network(trt: ModuleType, network: Any, checked: Checked) -> Checked:
+    """Takes types and ranks from the network, where the file left them open, and sets formats."""
+    tensors = {each.name: each for each in (*input_tensors(network), *output_tensors(network))}
+
+    def completed(buffer: Buffer) -> Buffer:
+        if (tensor := tensors.get(buffer.name)) is None:
+            return buffer
+        shape = _shape_of(tensor) if buffer.shape.rank is None else buffer.shape
+        return replace(buffer, dtype=element_type(tensor.dtype), shape=shape)
+
+    checked = replace(
+        checked,
+        inputs=tuple(map(completed, checked.inputs)),
+        outputs=tuple(map(completed, checked.outputs)),
+    )
+    formats = {each.name: each.format for each in checked.buffers if each.format != "LINEAR"}
+    for name, format in read_formats(formats, checked.buffers, rtx=is_rtx(trt)).items():
+        tensors[name].allowed_formats = 1 << tensor_format(format).code
+    return checked

@@ -1,0 +1,179 @@
+/* Hands our own struct straight to TensorRT, with none of its headers.
+ *
+ * An interface object's second word points to its implementation, whose virtual table holds the
+ * methods. dims64/trt/route.py decides which builds of TensorRT that is known to be true of. Any
+ * other object, and any argument that needs reading or refusing, goes to dims64/trt/shapes.py. */
+#include "dims_type.h"
+
+#define SHAPES "dims64.trt.shapes"
+
+enum Kind { NETWORK, TENSOR, PROFILE, KINDS };
+enum Slot { ADD_INPUT = 2, TENSOR_SET = 4, TENSOR_GET = 5, PROFILE_SET = 2, PROFILE_GET = 3 };
+enum { SELECTORS = 3 }; /* min, opt, max */
+
+typedef void (*Method)(void);
+typedef struct {
+    const Method *table;
+} Implementation;
+typedef struct {
+    const Method *table;
+    Implementation *implementation;
+} Interface;
+typedef struct {
+    PyObject_HEAD
+    Interface *pointer; /* NULL if the object was never initialised */
+} Binding;
+
+typedef void *(*AddInput)(Implementation *, const char *, int32_t, const Dims64 *);
+typedef void (*TensorSet)(Implementation *, const Dims64 *);
+typedef Dims64 (*TensorGet)(Implementation *);
+typedef bool (*ProfileSet)(Implementation *, const char *, int32_t, const Dims64 *);
+typedef Dims64 (*ProfileGet)(Implementation *, const char *, int32_t);
+
+static PyObject *verified[KINDS];
+
+static inline Implementation *implementation_of(PyObject *object, enum Kind kind) {
+    if ((PyObject *)Py_TYPE(object) != verified[kind]) return NULL;
+    Interface *interface = ((Binding *)object)->pointer;
+    return interface ? interface->implementation : NULL;
+}
+
+/* pybind11's conduit gives the C++ pointer only if the C++ ABI and type are as we expect. It costs
+ * more than the calls do, so it is asked once a type, to prove where the pointer is kept. */
+static PyObject *verify_tensorrt_type(PyObject *Py_UNUSED(module), PyObject *args) {
+    int kind;
+    PyObject *instance, *abi;
+    struct {
+        const void *table;
+        const char *name;
+    } type_info = {0};
+    if (!PyArg_ParseTuple(args, "iOyS", &kind, &instance, &type_info.name, &abi)) return NULL;
+    if (kind < 0 || kind >= KINDS || Py_TYPE(instance)->tp_basicsize < (Py_ssize_t)sizeof(Binding))
+        Py_RETURN_FALSE;
+    PyObject *capsule = PyObject_CallMethod(instance, "_pybind11_conduit_v1_", "ONy", abi,
+                                            PyCapsule_New(&type_info, "St9type_info", NULL),
+                                            "raw_pointer_ephemeral");
+    if (!capsule) return NULL;
+    bool proved = PyCapsule_CheckExact(capsule) &&
+                  PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)) ==
+                      ((Binding *)instance)->pointer;
+    Py_DECREF(capsule);
+    if (proved) Py_XSETREF(verified[kind], Py_NewRef(Py_TYPE(instance)));
+    return PyBool_FromLong(proved);
+}
+
+static PyObject *forget_tensorrt_types(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    for (int kind = 0; kind < KINDS; kind++) Py_CLEAR(verified[kind]);
+    Py_RETURN_NONE;
+}
+
+static PyObject *delegate(const char *name, PyObject *const *args, Py_ssize_t count,
+                          PyObject *keywords) {
+    PyObject *module = PyImport_ImportModule(SHAPES);
+    PyObject *function = module ? PyObject_GetAttrString(module, name) : NULL;
+    PyObject *result = function ? PyObject_Vectorcall(function, args, count, keywords) : NULL;
+    Py_XDECREF(function);
+    Py_XDECREF(module);
+    return result;
+}
+
+/* The struct of a Dims64 whose extents run from `least` to the most that TensorRT takes. */
+static inline const Dims64 *usable_shape(PyObject *object, int64_t least) {
+    if (!Dims_Check(object) || !dims64_has_rank(Dims_Value(object))) return NULL;
+    const Dims64 *dims = Dims_Value(object);
+    for (int32_t axis = 0; axis < dims->nbDims; axis++)
+        if (dims->d[axis] < least || dims->d[axis] > INT32_MAX) return NULL;
+    return dims;
+}
+
+static inline const char *usable_name(PyObject *object) {
+    Py_ssize_t length;
+    const char *name = PyUnicode_AsUTF8AndSize(object, &length);
+    if (!name) PyErr_Clear();
+    return name && length && strlen(name) == (size_t)length ? name : NULL;
+}
+
+static PyObject *get_shape(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
+                           PyObject *keywords) {
+    Implementation *tensor = count == 1 && !keywords ? implementation_of(args[0], TENSOR) : NULL;
+    if (!tensor) return delegate("get_shape", args, count, keywords);
+    Dims64 dims = ((TensorGet)tensor->table[TENSOR_GET])(tensor);
+    return Dims_FromStruct(&dims);
+}
+
+static PyObject *set_shape(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
+                           PyObject *keywords) {
+    Implementation *tensor = count == 2 && !keywords ? implementation_of(args[0], TENSOR) : NULL;
+    const Dims64 *dims = tensor ? usable_shape(args[1], -1) : NULL;
+    if (!dims) return delegate("set_shape", args, count, keywords);
+    ((TensorSet)tensor->table[TENSOR_SET])(tensor, dims);
+    Dims64 kept = ((TensorGet)tensor->table[TENSOR_GET])(tensor); /* a refusal is only logged */
+    if (!dims64_equal(&kept, dims)) return delegate("refuse_shape", args, count, NULL);
+    Py_RETURN_NONE;
+}
+
+static PyObject *get_profile_shape(PyObject *Py_UNUSED(module), PyObject *const *args,
+                                   Py_ssize_t count, PyObject *keywords) {
+    Implementation *profile = count == 2 && !keywords ? implementation_of(args[0], PROFILE) : NULL;
+    const char *name = profile ? usable_name(args[1]) : NULL;
+    if (!name) return delegate("get_profile_shape", args, count, keywords);
+    PyObject *shapes = PyTuple_New(SELECTORS);
+    for (int32_t selector = 0; shapes && selector < SELECTORS; selector++) {
+        Dims64 dims = ((ProfileGet)profile->table[PROFILE_GET])(profile, name, selector);
+        PyObject *shape = dims64_has_rank(&dims)
+                              ? Dims_FromStruct(&dims)
+                              : delegate("refuse_missing_range", args + 1, 1, NULL);
+        if (shape) PyTuple_SET_ITEM(shapes, selector, shape);
+        else Py_CLEAR(shapes);
+    }
+    return shapes;
+}
+
+static inline bool is_at_most(const Dims64 *low, const Dims64 *high) {
+    if (!low || !high || low->nbDims != high->nbDims) return false;
+    for (int32_t axis = 0; axis < low->nbDims; axis++)
+        if (low->d[axis] > high->d[axis]) return false;
+    return true;
+}
+
+static PyObject *set_profile_shape(PyObject *Py_UNUSED(module), PyObject *const *args,
+                                   Py_ssize_t count, PyObject *keywords) {
+    Implementation *profile = count == 5 && !keywords ? implementation_of(args[0], PROFILE) : NULL;
+    const char *name = profile ? usable_name(args[1]) : NULL;
+    const Dims64 *shapes[SELECTORS] = {0};
+    for (int32_t selector = 0; name && selector < SELECTORS; selector++)
+        shapes[selector] = usable_shape(args[2 + selector], 0);
+    if (!is_at_most(shapes[0], shapes[1]) || !is_at_most(shapes[1], shapes[2]))
+        return delegate("set_profile_shape", args, count, keywords);
+    for (int32_t selector = 0; selector < SELECTORS; selector++)
+        if (!((ProfileSet)profile->table[PROFILE_SET])(profile, name, selector, shapes[selector]))
+            return delegate("refuse_range", args + 1, 1, NULL);
+    Py_RETURN_NONE;
+}
+
+/* False if the network is not of a verified type, or if TensorRT refuses. */
+static PyObject *add_network_input(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *object, *shape;
+    const char *name;
+    int dtype;
+    if (!PyArg_ParseTuple(args, "OsiO!", &object, &name, &dtype, &DimsType, &shape)) return NULL;
+    Implementation *network = implementation_of(object, NETWORK);
+    return PyBool_FromLong(
+        network && ((AddInput)network->table[ADD_INPUT])(network, name, dtype, Dims_Value(shape)));
+}
+
+#define CALL(name, doc) \
+    {#name, (PyCFunction)(void (*)(void))name, METH_FASTCALL | METH_KEYWORDS, #name doc}
+
+PyMethodDef tensorrt_calls[] = {
+    CALL(get_shape, "(tensor)\n--\n\nA TensorRT tensor's shape, as a Dims64."),
+    CALL(set_shape, "(tensor, shape)\n--\n\nSets a network input's shape. Axes may be named."),
+    CALL(get_profile_shape,
+         "(profile, name)\n--\n\nAn input's min, opt and max in an IOptimizationProfile."),
+    CALL(set_profile_shape, "(profile, name, min, opt, max)\n--\n\n"
+                            "Sets an input's range in an IOptimizationProfile."),
+    {"add_network_input", add_network_input, METH_VARARGS, NULL},
+    {"verify_tensorrt_type", verify_tensorrt_type, METH_VARARGS, NULL},
+    {"forget_tensorrt_types", forget_tensorrt_types, METH_NOARGS, NULL},
+    {0},
+};
