@@ -12,22 +12,25 @@ NATIVE = Path("src/native")
 
 
 def declarations(header: str) -> str:
-    """The header's structs, constants and helpers, cut out for cffi, which has no preprocessor."""
+    """A header's structs, constants and functions, cut out for cffi, which has no preprocessor."""
+    header = header.partition("/* C++ only */")[0]
     constants = re.findall(r"^#define DIMS64_\w+ \d+$", header, re.M)
     types = re.findall(r"^typedef (?:struct|enum) \w+ \{.*?^\} \w+;", header, re.M | re.S)
     helpers = re.findall(r"^DIMS64_INLINE ([^{]+?) \{", header, re.M)
-    return "\n".join([*constants, *types, *(f"{helper};" for helper in helpers)])
+    loops = re.findall(r"^\w+ _bulk_\w+\([^;]+", header, re.M)
+    return "\n".join([*constants, *types, *(f"{function};" for function in helpers + loops)])
 
 
 builder = FFI()
-builder.cdef(declarations(HEADER.read_text(encoding="utf-8")))
+for path in (HEADER, NATIVE / "bulk.h"):
+    builder.cdef(declarations(path.read_text(encoding="utf-8")))
 builder.cdef("int _add_python_types(void);")
 builder.set_source(
     "dims64._native",
-    '#include "dims64.h"\nint _add_python_types(void);',
+    '#include "bulk.h"\nint _add_python_types(void);',
     sources=sorted(map(str, NATIVE.glob("*.c"))),
     depends=[str(HEADER), *sorted(map(str, NATIVE.glob("*.h")))],
-    include_dirs=[str(HEADER.parent)],
+    include_dirs=[str(HEADER.parent), str(NATIVE)],
     # The limited API has no way to extend tuple in C, and doubles the cost of construction.
     py_limited_api=False,
     define_macros=[("_CFFI_NO_LIMITED_API", None)],

@@ -18,6 +18,15 @@
 
 #define DIMS64_MAX_DIMS 8
 
+#ifdef __cplusplus
+namespace nvinfer1 {
+class Dims64;
+}
+
+/* A namespace of its own keeps this header's names clear of `using namespace nvinfer1`. */
+namespace dims64 {
+#endif
+
 /* Laid out as nvinfer1::Dims64 of TensorRT 10 and later, and of TensorRT-RTX. The layout will
  * never change. TensorRT 9 and earlier used 36 bytes of int32, which is not compatible. */
 typedef struct Dims64 {
@@ -141,4 +150,40 @@ DIMS64_INLINE Dims64Status dims64_volume(const Dims64 *dims, int64_t *volume) {
     return DIMS64_OK;
 }
 
+/* C++ only */
+#ifdef __cplusplus
+
+DIMS64_INLINE bool operator==(const Dims64 &a, const Dims64 &b) { return dims64_equal(&a, &b); }
+DIMS64_INLINE bool operator!=(const Dims64 &a, const Dims64 &b) { return !dims64_equal(&a, &b); }
+
+/* The conversions are templates, so TensorRT's headers may come before this one, after it, or not
+ * at all. Unused slots come out zero, and an nbDims outside -1 to 8 gives dims64_invalid(). */
+template <class TrtDims>
+DIMS64_INLINE Dims64 dims64_from_trt(const TrtDims &theirs) {
+    static_assert(sizeof theirs.d == sizeof(Dims64::d), "this needs TensorRT 10 or later");
+    if (theirs.nbDims == -1 && theirs.d[0] == -1) return dims64_unknown_rank();
+    if (theirs.nbDims < 0) return dims64_invalid();
+    return dims64_from_slice(theirs.d, static_cast<size_t>(theirs.nbDims));
+}
+
+template <class TrtDims = nvinfer1::Dims64>
+DIMS64_INLINE TrtDims dims64_to_trt(const Dims64 &dims) {
+    static_assert(sizeof(TrtDims::d) == sizeof dims.d, "this needs TensorRT 10 or later");
+    const Dims64 clean = dims64_from_trt(dims);
+    TrtDims theirs{};
+    theirs.nbDims = clean.nbDims;
+    for (int slot = 0; slot < DIMS64_MAX_DIMS; slot++) theirs.d[slot] = clean.d[slot];
+    return theirs;
+}
+
+} /* namespace dims64 */
+
+/* After `using namespace nvinfer1`, a bare `Dims64` could mean either type. Write `::Dims64` for
+ * this one, or define DIMS64_NO_GLOBAL_NAMES to leave the bare name to TensorRT. */
+#ifndef DIMS64_NO_GLOBAL_NAMES
+using namespace dims64;
+using dims64::Dims64;
+#endif
+
+#endif /* __cplusplus */
 #endif /* DIMS64_H */

@@ -1,9 +1,8 @@
 /* The Python type Dims64. Common cases are served here; dims64/extents.py reads everything else
  * and words the errors. */
-#include "dims_type.h"
+#include "dims_tuple.h"
 
-#define EXTENTS "dims64.extents"
-#define ITEMS(object) ((PyObject **)((char *)(object) + offsetof(PyTupleObject, ob_item)))
+#define FOREIGN "dims64.foreign"
 
 static_assert(offsetof(DimsObject, later_items) ==
                   offsetof(PyTupleObject, ob_item) + sizeof(PyObject *),
@@ -14,10 +13,19 @@ static_assert(offsetof(DimsObject, later_items) ==
 /* Shapes are made and dropped in tight loops, so one freed object is kept. The GIL guards it. */
 static DimsObject *spare;
 
+/* Or keeping it would hide a use after free from AddressSanitizer. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size)
+#endif
+
 static inline DimsObject *allocate(void) {
     DimsObject *self = spare ? spare : PyObject_Malloc(sizeof(DimsObject));
     if (!self) return (DimsObject *)PyErr_NoMemory();
     spare = NULL;
+    ASAN_UNPOISON_MEMORY_REGION(self, sizeof(DimsObject));
     PyObject_InitVar((PyVarObject *)self, &DimsType, 0);
 #if PY_VERSION_HEX >= 0x030E0000
     self->tuple.ob_hash = -1;
@@ -30,6 +38,7 @@ static void dims_dealloc(PyObject *self) {
     for (Py_ssize_t axis = 0; axis < Py_SIZE(self); axis++) Py_DECREF(ITEMS(self)[axis]);
     if (spare) PyObject_Free(self);
     else spare = (DimsObject *)self;
+    ASAN_POISON_MEMORY_REGION(spare, sizeof(DimsObject));
 }
 
 PyObject *Dims_FromStruct(const Dims64 *foreign) {
@@ -57,24 +66,6 @@ PyObject *Dims_FromStruct(const Dims64 *foreign) {
     return (PyObject *)self;
 }
 
-static inline bool read_plain_int(PyObject *object, int64_t *value) {
-    if (!PyLong_CheckExact(object)) return false;
-#if PY_VERSION_HEX >= 0x030C0000
-    if (PyUnstable_Long_IsCompact((PyLongObject *)object)) {
-        *value = PyUnstable_Long_CompactValue((PyLongObject *)object);
-        return true;
-    }
-#else
-    if (Py_SIZE(object) == 1 || Py_SIZE(object) == -1) {
-        *value = Py_SIZE(object) * (int64_t)((PyLongObject *)object)->ob_digit[0];
-        return true;
-    }
-#endif
-    int overflow;
-    *value = PyLong_AsLongLongAndOverflow(object, &overflow);
-    return !overflow;
-}
-
 /* Runs no Python code, so the items cannot change under it. NULL with no error set: not plain. */
 static inline PyObject *from_plain_ints(PyObject *const *items, Py_ssize_t rank) {
     if (rank > DIMS64_MAX_DIMS) return NULL;
@@ -89,12 +80,15 @@ static inline PyObject *from_plain_ints(PyObject *const *items, Py_ssize_t rank)
     return (PyObject *)self;
 }
 
+PyObject *Dims_FromPlain(PyObject *extents) {
+    if (PyTuple_CheckExact(extents) || PyList_CheckExact(extents))
+        return from_plain_ints(PySequence_Fast_ITEMS(extents), Py_SIZE(extents));
+    return Dims_Check(extents) ? Py_NewRef(extents) : NULL;
+}
+
 static PyObject *dims_from_slice(PyObject *Py_UNUSED(type), PyObject *extents) {
-    if (PyTuple_CheckExact(extents) || PyList_CheckExact(extents)) {
-        PyObject *self = from_plain_ints(PySequence_Fast_ITEMS(extents), Py_SIZE(extents));
-        if (self || PyErr_Occurred()) return self;
-    }
-    if (Dims_Check(extents)) return Py_NewRef(extents);
+    PyObject *self = Dims_FromPlain(extents);
+    if (self || PyErr_Occurred()) return self;
     return call_python(EXTENTS, "read_extents", "(O)", extents);
 }
 
@@ -138,77 +132,7 @@ static PyObject *dims_from_bytes(PyObject *Py_UNUSED(type), PyObject *data) {
     return call_python(EXTENTS, "read_struct", "(O)", data);
 }
 
-/* The tuple protocol. Each slot differs from tuple's in that it refuses a sentinel. */
-
-static inline bool is_sentinel(PyObject *object) {
-    return Dims_Check(object) && Dims_Value(object)->nbDims < 0;
-}
-
-static inline bool refuses(PyObject *object) {
-    if (!is_sentinel(object)) return false;
-    Py_XDECREF(call_python(EXTENTS, "refuse_sentinel", "(O)", object));
-    return true;
-}
-
-static Py_ssize_t dims_length(PyObject *self) { return refuses(self) ? -1 : Py_SIZE(self); }
-
-static PyObject *dims_item(PyObject *self, Py_ssize_t axis) {
-    if (refuses(self)) return NULL;
-    if (axis >= 0 && axis < Py_SIZE(self)) return Py_NewRef(ITEMS(self)[axis]);
-    return PyErr_Format(PyExc_IndexError, "index out of range: %R has rank %zd", self,
-                        Py_SIZE(self));
-}
-
-static PyObject *dims_subscript(PyObject *self, PyObject *key) {
-    int64_t axis;
-    if (read_plain_int(key, &axis)) return dims_item(self, axis < 0 ? axis + Py_SIZE(self) : axis);
-    if (refuses(self)) return NULL;
-    PyObject *result = PyTuple_Type.tp_as_mapping->mp_subscript(self, key);
-    if (result && PySlice_Check(key)) Py_SETREF(result, dims_from_slice(NULL, result));
-    return result;
-}
-
-static int dims_contains(PyObject *self, PyObject *value) {
-    return refuses(self) ? -1 : PyTuple_Type.tp_as_sequence->sq_contains(self, value);
-}
-
-static PyObject *dims_iter(PyObject *self) {
-    return refuses(self) ? NULL : PyTuple_Type.tp_iter(self);
-}
-
-static PyObject *dims_to_tuple(PyObject *self, PyObject *Py_UNUSED(none)) {
-    return refuses(self) ? NULL : PyTuple_GetSlice(self, 0, Py_SIZE(self));
-}
-
-/* Sums and repeats are plain tuples, since they may hold anything and pass rank 8. */
-static PyObject *dims_concat(PyObject *left, PyObject *right) {
-    if (refuses(left) || refuses(right)) return NULL;
-    return PyTuple_Type.tp_as_sequence->sq_concat(left, right);
-}
-
-/* Without this, `() + sentinel` would be tuple's own sum. */
-static PyObject *dims_add(PyObject *left, PyObject *right) {
-    if (!PyTuple_Check(left) || !PyTuple_Check(right)) Py_RETURN_NOTIMPLEMENTED;
-    return dims_concat(left, right);
-}
-
-static PyObject *dims_repeat(PyObject *self, Py_ssize_t count) {
-    return refuses(self) ? NULL : PyTuple_Type.tp_as_sequence->sq_repeat(self, count);
-}
-
-static Py_hash_t dims_hash(PyObject *self) {
-    return is_sentinel(self) ? 64 + Dims_Value(self)->d[0] : PyTuple_Type.tp_hash(self);
-}
-
-static PyObject *dims_compare(PyObject *self, PyObject *other, int op) {
-    bool equal = false;
-    if (op != Py_EQ && op != Py_NE)
-        return refuses(self) || refuses(other) ? NULL
-                                               : PyTuple_Type.tp_richcompare(self, other, op);
-    if (Dims_Check(other)) equal = dims64_equal(Dims_Value(self), Dims_Value(other));
-    else if (!is_sentinel(self)) return PyTuple_Type.tp_richcompare(self, other, op);
-    return Py_NewRef(equal == (op == Py_EQ) ? Py_True : Py_False);
-}
+/* Text */
 
 static PyObject *dims_repr(PyObject *self) {
     if (is_sentinel(self))
@@ -271,6 +195,28 @@ static PyObject *dims_is_unknown_rank(PyObject *self, void *Py_UNUSED(closure)) 
     return PyBool_FromLong(dims64_is_unknown_rank(Dims_Value(self)));
 }
 
+/* cffi and ctypes. Each gets a copy, so that native code cannot change an immutable value. */
+
+static PyObject *dims_from_native(PyObject *Py_UNUSED(type), PyObject *source) {
+    return call_python(FOREIGN, "from_native", "(O)", source);
+}
+
+static PyObject *dims_to_cffi(PyObject *self, PyObject *args) {
+    PyObject *ffi = Py_None;
+    if (!PyArg_ParseTuple(args, "|O:to_cffi", &ffi)) return NULL;
+    return call_python(FOREIGN, "to_cffi", "(OO)", self, ffi);
+}
+
+static PyObject *dims_to_ctypes(PyObject *self, PyObject *args) {
+    PyObject *structure = Py_None;
+    if (!PyArg_ParseTuple(args, "|O:to_ctypes", &structure)) return NULL;
+    return call_python(FOREIGN, "to_ctypes", "(OO)", self, structure);
+}
+
+static PyObject *dims_as_parameter(PyObject *self, void *Py_UNUSED(closure)) {
+    return call_python(FOREIGN, "as_parameter", "(O)", self);
+}
+
 static PyMethodDef dims_methods[] = {
     {"from_slice", dims_from_slice, METH_O | METH_CLASS, "The same as Dims64(extents)."},
     {"new_2d", dims_new_2d, METH_VARARGS | METH_CLASS, "A Dims64 of two extents."},
@@ -280,6 +226,12 @@ static PyMethodDef dims_methods[] = {
     {"unknown_rank", dims_unknown_rank, METH_NOARGS | METH_CLASS,
      "The sentinel for a tensor whose rank is not known."},
     {"from_bytes", dims_from_bytes, METH_O | METH_CLASS, "Reads the 72-byte struct."},
+    {"from_native", dims_from_native, METH_O | METH_CLASS,
+     "Reads a cffi or ctypes struct, or a pointer to one."},
+    {"to_cffi", dims_to_cffi, METH_VARARGS,
+     "A `Dims64 *` that owns a copy, for dims64.ffi or the FFI given. [0] passes it by value."},
+    {"to_ctypes", dims_to_ctypes, METH_VARARGS,
+     "A copy as a CDims64, or as the ctypes.Structure given."},
     {"to_tuple", dims_to_tuple, METH_NOARGS, "The extents as a plain tuple."},
     {"volume", dims_volume, METH_NOARGS,
      "The number of elements. Refuses a dynamic extent and a result past int64."},
@@ -295,6 +247,7 @@ static PyGetSetDef dims_properties[] = {
     {"rank", dims_rank, NULL, "The number of axes. A sentinel has none, and raises.", NULL},
     {"is_invalid", dims_is_invalid, NULL, "Whether this is Dims64.invalid().", NULL},
     {"is_unknown_rank", dims_is_unknown_rank, NULL, "Whether this is Dims64.unknown_rank().", NULL},
+    {"_as_parameter_", dims_as_parameter, NULL, "For ctypes: a pointer to a copy.", NULL},
     {0},
 };
 
@@ -322,13 +275,9 @@ PyTypeObject DimsType = {
     .tp_hash = dims_hash,
     .tp_richcompare = dims_compare,
     .tp_iter = dims_iter,
-    .tp_as_number = &(PyNumberMethods){.nb_add = dims_add},
-    .tp_as_mapping = &(PyMappingMethods){.mp_length = dims_length, .mp_subscript = dims_subscript},
-    .tp_as_sequence = &(PySequenceMethods){.sq_length = dims_length,
-                                           .sq_concat = dims_concat,
-                                           .sq_repeat = dims_repeat,
-                                           .sq_item = dims_item,
-                                           .sq_contains = dims_contains},
+    .tp_as_number = &dims_as_number,
+    .tp_as_mapping = &dims_as_mapping,
+    .tp_as_sequence = &dims_as_sequence,
     .tp_methods = dims_methods,
     .tp_getset = dims_properties,
 };

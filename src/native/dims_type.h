@@ -22,6 +22,10 @@ extern PyTypeObject DimsType;
 /* A new Dims64 from a struct of any origin. Raises ShapeError if nbDims is outside -1 to 8. */
 PyObject *Dims_FromStruct(const Dims64 *foreign);
 
+/* A Dims64 from a Dims64, or from a tuple or list of plain ints. It runs no Python code. NULL with
+ * no error set: `extents` is something else, for dims64.extents.read_extents to read or refuse. */
+PyObject *Dims_FromPlain(PyObject *extents);
+
 /* Calls a function of a Python module, imported on first use. `format` builds a tuple. */
 PyObject *call_python(const char *module, const char *function, const char *format, ...);
 
