@@ -1,5 +1,6 @@
 """NumPy arrays of the struct: making them, and handing them to the loops in C."""
 
+import ctypes
 from collections.abc import Callable, Mapping, Set
 from reprlib import repr as brief
 from typing import Any
@@ -60,6 +61,8 @@ def read_rows(rows: Any) -> Structs:
             return clean_copy(rows)
         if rows.ndim == 2 and rows.dtype.kind in "iu":
             return _from_matrix(np.asarray(rows))
+    if isinstance(rows, ctypes._Pointer):  # iterating it would never stop
+        raise ShapeTypeError("a pointer has no length; give pointer[:count] as the rows")
     try:
         if isinstance(rows, Set | Mapping | str | bytes):
             raise TypeError

@@ -81,6 +81,14 @@ def test_ctypes_takes_it_with_argtypes(kind, by_ctypes):
     assert by_ctypes.highest_rank(DimsArray(), 0) == -1
 
 
+def test_from_native_arrays():
+    source = DimsArray(ROWS)
+    assert DimsArray(map(Dims64.from_native, source.pointer())) == source
+    assert DimsArray(source._as_parameter_[: len(ROWS)]) == source
+    with pytest.raises(ShapeTypeError, match="no length"):
+        DimsArray(source._as_parameter_)
+
+
 def test_growth_leaves_nothing_dangling():
     for take in (np.asarray, DimsArray.pointer, lambda array: array._as_parameter_):
         array = DimsArray([(1, 2)])
