@@ -1,0 +1,145 @@
+"""Operators that make a tensor from attributes, sizes or a few numbers."""
+
+import math
+
+from dims64.model.analysis.constants import of_numbers, read_constant
+from dims64.model.analysis.folding import filled, is_small, span_of
+from dims64.model.analysis.node import Node, replaced, rule
+from dims64.model.analysis.tensor import (
+    Extent,
+    Placeholder,
+    Ratio,
+    Shape,
+    Span,
+    Tensor,
+    UnseenError,
+    Value,
+    ceil_div,
+    count,
+    plain,
+    volume,
+)
+from dims64.model.analysis.values import as_ratio, combine, is_exact
+from dims64.symbolic import TDim
+
+
+@rule("Constant")
+def constant(node: Node) -> Tensor:
+    for own in node.proto.attribute:
+        attribute = node.attribute(own.name) if own.ref_attr_name else own
+        if attribute is None:
+            continue
+        match own.name:
+            case "value":
+                return read_constant(attribute.t, node.scope.folder)
+            case "value_int":
+                return Tensor((), [attribute.i])
+            case "value_float":
+                return Tensor((), [attribute.f])
+            case "value_ints":
+                return of_numbers((len(attribute.ints),), attribute.ints[:])
+            case "value_floats":
+                return of_numbers((len(attribute.floats),), attribute.floats[:])
+            case "value_string":
+                return Tensor(())
+            case "value_strings":
+                return Tensor((len(attribute.strings),))
+            case "sparse_value":
+                return Tensor(tuple(attribute.sparse_tensor.dims))
+    raise UnseenError("it has no value")
+
+
+@rule("Shape")
+def shape_of(node: Node) -> Tensor:
+    shape = node.shape()
+    if node.proto.attribute:
+        shape = shape[node.integer("start", 0) : node.integer("end", len(shape))]
+    return Tensor((len(shape),), shape)
+
+
+@rule("Size")
+def size(node: Node) -> Tensor:
+    return Tensor((), [volume(node.shape())])
+
+
+def given_shape(node: Node, index: int) -> Shape:
+    """The extents that an input holds."""
+    shape = tuple(node.extents(index))
+    node.does = lambda: f"is given the extents [{', '.join(map(str, shape))}]"
+    for extent in shape:
+        node.at_most(0, extent)
+    return shape
+
+
+@rule("ConstantOfShape")
+def constant_of_shape(node: Node) -> Tensor:
+    shape = given_shape(node, 0)
+    attribute = node.attribute("value")
+    fill = read_constant(attribute.t, node.scope.folder) if attribute else Tensor((), [0.0])
+    if fill.values and is_small(shape):
+        return Tensor(shape, [fill.values[0]] * count(shape))
+    return Tensor(shape, span=span_of(node, fill))
+
+
+@rule("RandomNormal RandomUniform DequantizePacked")
+def of_attribute(node: Node) -> Tensor:
+    return Tensor(tuple(node.integers("shape")), from_data=True)
+
+
+@rule("Multinomial")
+def multinomial(node: Node) -> Tensor:
+    batch, classes = node.shape(rank=2)
+    node.not_empty((batch, classes))
+    return Tensor((batch, node.integer("sample_size", 1)), from_data=True)
+
+
+@rule("Range")
+def arange(node: Node) -> Tensor:
+    (start,), (limit,), (step,) = (node.values(index) for index in range(3))
+    if not any(isinstance(value, int | TDim) for value in (start, limit, step)):
+        return _float_range(node, start, limit, step)
+    first, last, stride = map(node.extent, (start, limit, step))
+    known = node.known
+    node.does = lambda: f"counts in steps of {stride}"
+    node.at_most(1, known.absolute(stride))
+    length = known.maximum(ceil_div(plain(last - first), stride or 1), 0)
+    if isinstance(length, int) and is_small((length,)):
+        return Tensor((length,), [plain(first + i * stride) for i in range(length)])
+    # The ends matter only when there are elements, so the length needs no clamping in them.
+    final = plain(first + (ceil_div(plain(last - first), stride or 1) - 1) * stride)
+    if known.prove_at_most(0, stride):
+        return Tensor((length,), span=Span(first, final, True))
+    falling = known.prove_at_most(stride, 0)
+    return Tensor((length,), span=Span(final, first, True) if falling else None)
+
+
+def _float_range(node: Node, start: Value, limit: Value, step: Value) -> Tensor:
+    known = node.known
+    if any(isinstance(value, Placeholder) and value.from_data for value in (start, limit, step)):
+        return Tensor((known.invent_extent(node),))
+    distance = combine(known, "Sub", limit, start)
+    if isinstance(distance, float) and isinstance(step, float):
+        length = max(math.ceil(distance / step), 0)
+        if length != max(math.ceil(float(combine(known, "Div", distance, step))), 0):  # type: ignore[arg-type]
+            raise UnseenError("its length depends on how a runtime rounds")
+        if not is_small((length,)):
+            return Tensor((length,))
+        steps = (combine(known, "Mul", step, i) for i in range(length))
+        return filled(node, (length,), (combine(known, "Add", start, by) for by in steps))
+    whole = isinstance(distance, Ratio) and is_exact(distance)
+    if whole and isinstance(step, float) and (stride := as_ratio(step)):
+        numerator, denominator = distance  # type: ignore[misc]
+        steps_in = ceil_div(numerator * stride.denominator, denominator * stride.numerator)
+        return Tensor((known.maximum(steps_in, 0),))
+    raise UnseenError("its length depends on floating-point rounding")
+
+
+@rule("OneHot")
+def one_hot(node: Node) -> Shape:
+    shape = node.shape()
+    (value,) = node.values(1)
+    depth: Extent = int(value) if isinstance(value, float) else node.extent(value)
+    node.does = lambda: f"is given the depth {depth}"
+    node.at_most(1, depth)
+    axis = node.axis(len(shape) + 1, -1)
+    return replaced(shape, axis, depth, *shape[axis : axis + 1])

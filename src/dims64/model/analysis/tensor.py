@@ -1,0 +1,123 @@
+"""What the analysis knows of one tensor."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import NamedTuple, TypeAlias
+
+from dims64.symbolic import TDim
+
+MAX_FOLDED = 256
+"""The most elements of a tensor whose values are followed."""
+MAX_PLACEHOLDERS = 16
+
+Extent: TypeAlias = int | TDim
+"""Plain ints stand for constants, since most extents are constants and ints are fast."""
+Shape: TypeAlias = tuple[Extent, ...]
+
+
+class Double(float):
+    """A float64. A plain float holds a float32."""
+
+
+class Ratio(NamedTuple):
+    """A float that was computed from sizes."""
+
+    numerator: Extent
+    denominator: Extent = 1
+    """Positive."""
+
+
+@dataclass(slots=True, eq=False)
+class Placeholder:
+    """An element that is not known. All shapes that are computed from it share one symbol."""
+
+    from_data: bool
+    symbol: TDim | None = None
+
+
+Value: TypeAlias = int | TDim | float | Ratio | Placeholder
+"""A boolean is 0 or 1."""
+
+
+class Span(NamedTuple):
+    """Bounds of the integers in a tensor that is too large, or too variable, to list."""
+
+    low: Extent
+    high: Extent
+    reached: bool
+    """Whether both occur in the tensor, unless it is empty."""
+
+
+@dataclass(slots=True, eq=False)
+class Tensor:
+    shape: Shape | None
+    values: Sequence[Value] | None = None
+    """In row-major order."""
+    span: Span | None = None
+    items: "tuple[Tensor, ...] | None" = None
+    """The tensors of a sequence, which has no shape itself."""
+    from_data: bool = False
+    """Whether its values depend on those of the model's inputs."""
+    columns: Sequence[Span | None] = ()
+    """A span for each place on the last axis, where that holds coordinates."""
+
+    def elements(self) -> Sequence[Value] | None:
+        """Its values, or for a small tensor whose values are unknown, placeholders."""
+        if self.values is None and 0 <= count(self.shape) <= MAX_PLACEHOLDERS:
+            self.values = [Placeholder(self.from_data) for _ in range(count(self.shape))]
+        return self.values
+
+    def copy(self) -> "Tensor":
+        return Tensor(
+            self.shape, self.elements(), self.span, self.items, self.from_data, self.columns
+        )
+
+
+class UnseenError(Exception):
+    """A rule cannot tell what its node does. The argument says why."""
+
+
+def plain(extent: Extent) -> Extent:
+    if type(extent) is int:
+        return extent
+    number = extent.as_int()  # type: ignore[union-attr]
+    return extent if number is None else number
+
+
+def numbers(shape: Shape | None) -> tuple[int, ...] | None:
+    """The shape, if it has no symbols."""
+    if shape is None or TDim in map(type, shape):
+        return None
+    return shape  # type: ignore[return-value]
+
+
+def count(shape: Shape | None) -> int:
+    """How many elements there are, or -1 if that is not a number."""
+    extents = numbers(shape)
+    return -1 if extents is None else prod(extents)
+
+
+def volume(extents: Iterable[Extent]) -> Extent:
+    fixed = 1
+    varying: Extent = 1
+    for extent in extents:
+        if isinstance(extent, int):
+            fixed *= extent
+        else:
+            varying = extent if isinstance(varying, int) else varying * extent
+    return varying if fixed == 1 else plain(varying * fixed)
+
+
+def total(extents: Iterable[Extent]) -> Extent:
+    return plain(sum(extents))
+
+
+def ceil_div(numerator: Extent, divisor: Extent) -> Extent:
+    if isinstance(numerator, int) and isinstance(divisor, int):
+        return -(-numerator // divisor)
+    return plain(TDim(numerator).ceil_div(divisor))
+
+
+def shape_text(shape: Iterable[Extent] | None) -> str:
+    return "a tensor of unknown shape" if shape is None else f"[{', '.join(map(str, shape))}]"

@@ -1,0 +1,212 @@
+"""Visits each node once, in an order in which its inputs are ready, and applies its rule."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NoReturn
+
+from dims64.dims import INT64_MAX
+from dims64.errors import ModelError
+from dims64.model.analysis import rules  # noqa: F401  (importing them registers them)
+from dims64.model.analysis.constants import read_constant
+from dims64.model.analysis.findings import Findings
+from dims64.model.analysis.node import RULES, Node, Output
+from dims64.model.analysis.tensor import Tensor, UnseenError, plain
+from dims64.model.file import OnnxModel
+from dims64.model.schema import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
+from dims64.symbolic import TDim
+from dims64.symbolic.fact import MAX_AXES
+
+MAX_NESTING = 32
+MAX_INNER_NODES = 300_000
+"""Visits to the nodes of subgraphs and functions, which a small file could make endless."""
+
+_OWN_DOMAINS = ("", "ai.onnx")
+_WITH_SUBGRAPHS = frozenset(("If", "Loop", "Scan", "SequenceMap"))
+_READS_NO_DATA = frozenset(("Shape", "Size", "SequenceLength"))
+
+
+@dataclass
+class _Budget:
+    nodes: int = MAX_INNER_NODES
+
+
+@dataclass
+class Walk:
+    """The state of one graph or function body."""
+
+    findings: Findings
+    folder: Path
+    opset: int
+    functions: Mapping[tuple[str, str, str], FunctionProto]
+    tensors: dict[str, Tensor | None]
+    bound_attributes: Mapping[str, AttributeProto] = field(default_factory=dict)
+    depth: int = 0
+    budget: _Budget = field(default_factory=_Budget)
+
+    def run(self, graph: GraphProto, inputs: Sequence[Tensor]) -> list[Tensor]:
+        """Walks a subgraph, which sees the tensors around it."""
+        if len(inputs) != len(graph.input):
+            raise UnseenError(f"its body takes {len(graph.input)} inputs, not {len(inputs)}")
+        tensors = {name: self.tensors[name] for name in _captured(graph) if name in self.tensors}
+        tensors.update(zip((value.name for value in graph.input), inputs, strict=True))
+        return self._inner(len(graph.node), tensors).graph(graph)
+
+    def graph(self, graph: GraphProto) -> list[Tensor]:
+        for proto in graph.initializer:
+            self.tensors[proto.name] = read_constant(proto, self.folder)
+        for sparse in graph.sparse_initializer:
+            self.tensors[sparse.values.name] = Tensor(tuple(sparse.dims))
+        return self._body(graph.node, [value.name for value in graph.output])
+
+    def _inner(self, size: int, tensors: dict[str, Tensor | None]) -> "Walk":
+        self.budget.nodes -= size + 1
+        if self.depth >= MAX_NESTING:
+            raise UnseenError(f"subgraphs and functions nest more than {MAX_NESTING} deep")
+        if self.budget.nodes < 0:
+            raise UnseenError(f"subgraphs and functions come to over {MAX_INNER_NODES:,} nodes")
+        return replace(self, tensors=tensors, depth=self.depth + 1)
+
+    def _body(self, nodes: Iterable[NodeProto], outputs: Sequence[str]) -> list[Tensor]:
+        tensors = self.tensors
+        tensors[""] = None
+        waiting: defaultdict[str, list[NodeProto]] = defaultdict(list)
+        for first in nodes:
+            ready = [first]
+            for proto in ready:
+                operator = proto.op_type
+                try:
+                    inputs = [tensors[name] for name in proto.input[:]]
+                    if operator in _WITH_SUBGRAPHS:
+                        for name in _captured_by(proto):
+                            tensors[name]
+                except KeyError as missing:
+                    waiting[missing.args[0]].append(proto)
+                    continue
+                self._visit(Node(proto, operator, inputs, self))
+                if waiting:
+                    ready += (node for name in proto.output for node in waiting.pop(name, ()))
+        if waiting:
+            _refuse_unreachable(waiting)
+        if absent := [name for name in outputs if name not in tensors]:
+            raise ModelError(f"no node gives the output {absent[0]!r}; export the model again")
+        return [tensors[name] or Tensor(None) for name in outputs]
+
+    def _visit(self, node: Node) -> None:
+        from_data = blind = False
+        for tensor in node.inputs:
+            if tensor is not None:
+                from_data |= tensor.from_data
+                blind |= tensor.shape is None and tensor.items is None
+        names = node.proto.output[:]
+        try:
+            results = self._apply(node, blind)
+            if len(results) < len(names) and not blind and any(names[len(results) :]):
+                raise UnseenError(f"it has {len(names)} outputs, but should have {len(results)}")
+            outputs = [_finished(result) for result in results]
+        except ModelError:
+            raise
+        except (UnseenError, ArithmeticError, LookupError, TypeError, ValueError) as error:
+            # Rules are written for well-formed nodes; any other trips one of these.
+            expected = isinstance(error, UnseenError | OverflowError)
+            node.give_up(str(error) if expected else f"it is malformed ({error})")
+            outputs = []
+        from_data = from_data and node.operator not in _READS_NO_DATA
+        for index, name in enumerate(names):
+            if name:
+                tensor = self.tensors[name] = (
+                    outputs[index] if index < len(outputs) else Tensor(None)
+                )
+                tensor.from_data |= from_data
+
+    def _apply(self, node: Node, blind: bool) -> Sequence[Output]:
+        proto = node.proto
+        domain = proto.domain
+        if domain not in _OWN_DOMAINS or node.operator not in RULES:
+            if function := self.functions.get((domain, node.operator, proto.overload)):
+                return self._call(node, function)
+            if domain not in _OWN_DOMAINS:
+                node.operator = f"{domain}::{node.operator}"
+            if node.operator not in RULES:
+                raise UnseenError("there is no rule for this operator")
+        if blind:
+            return []  # whatever hid the input has been named already
+        rule, node.does = RULES[node.operator]
+        result = rule(node)
+        return result if isinstance(result, list) else [result]
+
+    def _call(self, node: Node, function: FunctionProto) -> list[Tensor]:
+        tensors: dict[str, Tensor | None] = dict.fromkeys(function.input)
+        tensors.update(zip(function.input, node.inputs, strict=False))
+        inner = self._inner(len(function.node), tensors)
+        inner.opset = _opset(function) or self.opset
+        given = {own.name: node.attribute(own.name) for own in node.proto.attribute}
+        inner.bound_attributes = {default.name: default for default in function.attribute_proto} | {
+            name: attribute for name, attribute in given.items() if attribute is not None
+        }
+        return [tensor.copy() for tensor in inner._body(function.node, function.output)]
+
+
+def walk(model: OnnxModel, inputs: Mapping[str, Tensor], findings: Findings) -> dict[str, Tensor]:
+    """Every tensor of the main graph."""
+    proto = model.proto
+    functions = {(f.domain, f.name, f.overload): f for f in proto.functions}
+    state = Walk(findings, model.path.parent, _opset(proto) or 1, functions, dict(inputs))
+    state.graph(proto.graph)
+    return {name: tensor for name, tensor in state.tensors.items() if tensor is not None}
+
+
+def _opset(owner: ModelProto | FunctionProto) -> int:
+    return max((o.version for o in owner.opset_import if o.domain in _OWN_DOMAINS), default=0)
+
+
+def _finished(output: Output) -> Tensor:
+    tensor = output if isinstance(output, Tensor) else Tensor(output)
+    if shape := tensor.shape:
+        if len(shape) > MAX_AXES:
+            raise UnseenError(f"it gives more than {MAX_AXES} axes")
+        for extent in shape:
+            if not (extent.symbols if type(extent) is TDim else 0 <= extent <= INT64_MAX):  # type: ignore[operator]
+                tensor.shape = tuple(_in_range(plain(extent)) for extent in shape)
+                break
+    return tensor
+
+
+def _in_range(extent: int | TDim) -> int | TDim:
+    if isinstance(extent, int) and extent > INT64_MAX:
+        raise UnseenError("it gives an extent that does not fit int64")
+    # A rule that gives a negative extent has also imposed a condition that fails.
+    return max(extent, 0) if isinstance(extent, int) else extent
+
+
+def _captured_by(node: NodeProto) -> list[str]:
+    return [name for a in node.attribute if a.HasField("g") for name in _captured(a.g)]
+
+
+def _captured(graph: GraphProto) -> list[str]:
+    """The tensors that a subgraph takes from around it."""
+    used = [value.name for value in graph.output]
+    own = {value.name for value in graph.input} | {proto.name for proto in graph.initializer}
+    own.update(sparse.values.name for sparse in graph.sparse_initializer)
+    for node in graph.node:
+        own.update(node.output)
+        used += node.input
+        if node.op_type in _WITH_SUBGRAPHS:
+            used += _captured_by(node)
+    return [name for name in dict.fromkeys(used) if name not in own]
+
+
+def _refuse_unreachable(waiting: Mapping[str, list[NodeProto]]) -> NoReturn:
+    promised = {name for nodes in waiting.values() for node in nodes for name in node.output}
+    name = next((name for name in waiting if name not in promised), None)
+    if name is None:
+        name = next(iter(waiting))
+        cause = "comes from a cycle of nodes"
+    else:
+        cause = "no input, weight or node gives"
+    node = waiting[name][0]
+    raise ModelError(
+        f"{node.name or node.op_type} needs the tensor {name!r}, which {cause}; "
+        "export the model again"
+    )
