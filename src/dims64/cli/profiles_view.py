@@ -8,33 +8,15 @@ from dims64.profile.buffers import Buffer
 from dims64.profile.check import Checked
 from dims64.profile.ranges import Range
 from dims64.profile.resolve import ResolvedProfile
-from dims64.symbolic import ShapeFact
 
 _ENDS = Range._fields
-
-
-def shape_json(shape: ShapeFact) -> list[int | str | None] | None:
-    """Each extent is a number, a formula that `TDim.parse` reads, or null."""
-    if shape.rank is None:
-        return None
-    return [None if each is None else str(each) if each.symbols else int(each) for each in shape]
-
-
-def buffer_json(buffer: Buffer) -> dict[str, Any]:
-    return {
-        "name": buffer.name,
-        "dtype": buffer.dtype and buffer.dtype.name,
-        "shape": shape_json(buffer.shape),
-        "format": buffer.format,
-        "is_shape_tensor": buffer.is_shape_tensor,
-    }
 
 
 def checked_json(checked: Checked) -> dict[str, Any]:
     return {
         "ok": True,
-        "inputs": [buffer_json(buffer) for buffer in checked.inputs],
-        "outputs": [buffer_json(buffer) for buffer in checked.outputs],
+        "inputs": [buffer.to_json() for buffer in checked.inputs],
+        "outputs": [buffer.to_json() for buffer in checked.outputs],
         "profiles": [_profile_json(profile, checked) for profile in checked.profiles],
         "warnings": checked.warnings,
     }

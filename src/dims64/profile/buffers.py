@@ -7,6 +7,7 @@ from typing import Any
 from dims64.element_types import ElementType, element_type
 from dims64.errors import ProfileError, ShapeError, ShapeOverflowError
 from dims64.layout import check_format, nbytes, tensor_format
+from dims64.model.analysis import Analysis
 from dims64.model.declared import Declared
 from dims64.profile.limits import NARROWED_TYPES
 from dims64.profile.ranges import Range
@@ -26,6 +27,15 @@ class Buffer:
     format: str = "LINEAR"
     is_shape_tensor: bool = False
 
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "dtype": self.dtype and self.dtype.name,
+            "shape": shape_json(self.shape),
+            "format": self.format,
+            "is_shape_tensor": self.is_shape_tensor,
+        }
+
     def shape_at(self, axes: Mapping[str, Range], end: str) -> tuple[int | None, ...] | None:
         if self.shape.rank is None:
             return None
@@ -40,6 +50,13 @@ class Buffer:
             return nbytes(shape, self.dtype, self.format)
         except (ShapeError, ShapeOverflowError):  # a string, or a size that was forced through
             return None
+
+
+def shape_json(shape: ShapeFact) -> list[int | str | None] | None:
+    """Each extent is a number, a formula that `TDim.parse` reads, or null."""
+    if shape.rank is None:
+        return None
+    return [None if each is None else str(each) if each.symbols else int(each) for each in shape]
 
 
 def _extent_at(extent: TDim | None, values: Mapping[str, int]) -> int | None:
@@ -58,7 +75,10 @@ def input_buffer(declared: Declared) -> Buffer:
     )
 
 
-def output_buffer(declared: Declared, shape: ShapeFact) -> Buffer:
+def output_buffer(declared: Declared, analysis: Analysis) -> Buffer:
+    shape, after_a_run = analysis.outputs[declared.name], analysis.data_dependent.keys()
+    if shape.rank is not None:
+        shape = ShapeFact([None if e is None or e.symbols & after_a_run else e for e in shape])
     return Buffer(declared.name, _engine_type(declared), shape)
 
 

@@ -7,15 +7,17 @@ from typing import Any
 
 from dims64.errors import Dims64Warning, ProfileError
 from dims64.files import StrPath
+from dims64.model.analysis import Analysis, Unseen, analyze
 from dims64.model.declared import Declared
 from dims64.model.file import OnnxModel, read_model
 from dims64.model.weights import require_weights
 from dims64.profile.buffers import Buffer, input_buffer, output_buffer, read_formats
 from dims64.profile.graph_check import GraphCheck, domains
 from dims64.profile.inputs import input_faults, input_warnings, with_given_shapes
+from dims64.profile.inspection import unseen_lines
 from dims64.profile.profile import Profile, Profiles, read_profiles
 from dims64.profile.resolve import Resolution, ResolvedProfile
-from dims64.symbolic import Condition, ShapeFact
+from dims64.symbolic import Condition
 from dims64.symbolic.sizes import accepted_sizes
 
 
@@ -66,21 +68,22 @@ def check_model(
 ) -> Checked:
     """Like `check`, but needs no weight files. `inputs` stands in for the model's own."""
     inputs = with_given_shapes(model.inputs if inputs is None else inputs, profiles)
-    outputs = [output_buffer(each, ShapeFact()) for each in model.outputs]
-    return check_declared(inputs, outputs, profiles, force=force, io_formats=io_formats)
+    analysis = analyze(model, inputs=inputs)
+    outputs = [output_buffer(each, analysis) for each in model.outputs]
+    return check_declared(inputs, outputs, profiles, analysis, force=force, io_formats=io_formats)
 
 
 def check_declared(
     inputs: Sequence[Declared],
     outputs: Sequence[Buffer],
     profiles: Sequence[Profile],
-    conditions: Sequence[Condition] = (),
-    unseen: str | None = None,
+    analysis: Analysis | None = None,
     *,
     force: bool = False,
     io_formats: Mapping[str, Any] | None = None,
 ) -> Checked:
-    """`unseen` says what part of the graph `conditions` miss, if any."""
+    """A network made by hand has no `analysis`, so only TensorRT's builder checks its graph."""
+    conditions = analysis.conditions if analysis else ()
     faults = [fault for declared in inputs for fault in input_faults(declared)]
     notes = [note for declared in inputs for note in input_warnings(declared)]
     accepted = accepted_sizes(conditions, domains(inputs))
@@ -91,7 +94,7 @@ def check_declared(
         faults += (label + fault for fault in resolution.faults)
         (notes if force else faults).extend(label + fault for fault in graph.faults)
         notes += (label + gap for gap in graph.gaps)
-    notes += [unseen] if unseen else []
+    notes += _unseen_notes(analysis.unseen if analysis else ())
     buffers = [*map(input_buffer, inputs), *outputs]
     try:
         formats = read_formats(io_formats or {}, buffers)
@@ -107,7 +110,12 @@ def check_declared(
         inputs=tuple(buffers[: len(inputs)]),
         outputs=tuple(buffers[len(inputs) :]),
         profiles=tuple(each.resolved() for each in resolutions),
-        conditions=tuple(conditions),
-        conditions_complete=False,
+        conditions=conditions,
+        conditions_complete=analysis is not None and analysis.is_complete,
         warnings=tuple(notes),
     )
+
+
+def _unseen_notes(unseen: Sequence[Unseen]) -> list[str]:
+    lines = "".join(f"\n  {line}" for line in unseen_lines(unseen))
+    return [f"the ranges are not checked against part of the graph{lines}"] if unseen else []

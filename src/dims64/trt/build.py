@@ -100,7 +100,7 @@ def build(
         del monitor
     notes = _judge(trt, memory, log, force)
     engine = BuiltEngine(
-        memoryview(memory),
+        memoryview(memory).cast("B"),  # the bindings label these bytes as floats
         replace(source.checked, warnings=(*source.checked.warnings, *notes)),
         describe(trt),
         options.targets_of(trt, config),

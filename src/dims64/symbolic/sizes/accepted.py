@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from dims64.errors import ShapeError, ShapeOverflowError
 from dims64.symbolic.condition import Condition
 from dims64.symbolic.intervals import Interval
 from dims64.symbolic.sizes.sets import SizeSet
 from dims64.symbolic.sizes.solve import narrow
-from dims64.symbolic.sizes.words import describe, is_symbol
+from dims64.symbolic.sizes.words import describe, is_symbol, state
 from dims64.symbolic.tdim import TDim
 
 _MAX_UNSOLVED = 8  # each has used up its budget of steps, so stop trying after this many
@@ -34,6 +35,18 @@ class AcceptedSizes:
     axes: Mapping[str, AxisSizes]
     rules: tuple[Condition, ...]
     """What `axes` does not say: conditions between axes, unsolved ones, and any that never hold."""
+
+    def to_json(self) -> dict[str, Any]:
+        """Each axis's `sizes` is a union of progressions, each as [first, last, step]."""
+        axes = {
+            name: {
+                "text": str(axis),
+                "sizes": [[part[0], part[-1], part.step] for part in axis.sizes.parts],
+                "conditions": [cause.to_json() for cause in axis.causes],
+            }
+            for name, axis in self.axes.items()
+        }
+        return {"axes": axes, "rules": [{"text": state(r)} | r.to_json() for r in self.rules]}
 
 
 def solve_axis(conditions: Iterable[Condition], symbol: str, domain: range) -> AxisSizes:

@@ -1,0 +1,85 @@
+"""What a model takes and gives, and the sizes that it accepts, before any range is chosen."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dims64.files import StrPath
+from dims64.model.analysis import Analysis, Unseen, analyze
+from dims64.model.declared import Declared
+from dims64.model.file import read_model
+from dims64.profile.buffers import shape_json
+from dims64.profile.graph_check import domains
+from dims64.symbolic import ShapeFact
+from dims64.symbolic.sizes import AcceptedSizes, accepted_sizes
+
+_MOST_UNSEEN_LINES = 5
+
+
+@dataclass(frozen=True)
+class Inspection:
+    inputs: tuple[Declared, ...]
+    outputs: tuple[Declared, ...]
+    analysis: Analysis
+    accepted: AcceptedSizes
+    """No other size runs. All of these do if `analysis.is_complete`."""
+
+    @property
+    def known_after_a_run(self) -> dict[str, str]:
+        """Each symbol in the outputs' shapes that depends on data, and what is known of it."""
+        facts = [fact for fact in self.analysis.outputs.values() if fact.rank is not None]
+        shown = {name for fact in facts for each in fact if each for name in each.symbols}
+        return {
+            name: f"{found} (from {found.node})"
+            for name, found in self.analysis.data_dependent.items()
+            if name in shown
+        }
+
+    def plot(self, path: StrPath, axes: Mapping[str, range | None] | Sequence[str] = ()) -> None:
+        """Draws the accepted sizes of one or two axes; by default, those that are restricted."""
+        from dims64.profile.plot import draw
+
+        draw(self, path, axes if isinstance(axes, Mapping) else dict.fromkeys(axes))
+
+    def to_json(self) -> dict[str, Any]:
+        def tensor(declared: Declared, shapes: Mapping[str, ShapeFact]) -> dict[str, Any]:
+            return {
+                "name": declared.name,
+                "dtype": declared.dtype and declared.dtype.name,
+                "shape": shape_json(shapes[declared.name]),
+            }
+
+        return {
+            "inputs": [
+                tensor(each, self.analysis.inputs) | {"is_shape_tensor": each.is_shape_tensor}
+                for each in self.inputs
+            ],
+            "outputs": [tensor(each, self.analysis.outputs) for each in self.outputs],
+            **self.accepted.to_json(),
+            "known_after_a_run": self.known_after_a_run,
+            "complete": self.analysis.is_complete,
+            "unseen": [vars(each) for each in self.analysis.unseen],
+        }
+
+
+def inspect(model: StrPath) -> Inspection:
+    """Needs neither TensorRT nor the weights."""
+    opened = read_model(model)
+    analysis = analyze(opened)
+    accepted = accepted_sizes(analysis.conditions, domains(opened.inputs))
+    return Inspection(opened.inputs, opened.outputs, analysis, accepted)
+
+
+def unseen_lines(unseen: Sequence[Unseen]) -> list[str]:
+    """One line for each operator and reason, since a graph repeats its layers."""
+    alike: defaultdict[tuple[str, str], list[Unseen]] = defaultdict(list)
+    for node in unseen:
+        alike[node.operator, node.reason].append(node)
+    lines = [
+        f"{first}{f' ({len(others)} more like it)' if others else ''}"
+        for first, *others in alike.values()
+    ]
+    if (hidden := len(lines) - _MOST_UNSEEN_LINES) > 1:
+        lines[_MOST_UNSEEN_LINES:] = [f"and {hidden} other kinds; `inspect --json` lists all"]
+    return lines
