@@ -19,23 +19,39 @@ class _InOrder(Action):
 
 
 def add_ranges(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("ranges")
+    ours = parser.add_argument_group("ranges")
+    theirs = parser.add_argument_group("ranges as another tool takes them, with its defaults")
     for name, flag in RANGE_FLAGS.items():
-        group.add_argument(
+        (ours if name == "--dim" else theirs).add_argument(
             name,
             action=_InOrder,
+            nargs="+" if flag.takes_several else 1,
             dest="range_flags",
             default=[],
             metavar=flag.value,
             help=flag.help,
         )
-    group.add_argument(
+    ours.add_argument(
+        "--profiles",
+        action="append",
+        default=[],
+        metavar="FILE.toml",
+        help="a profile file, as `dims64 init` writes; several are joined in order",
+    )
+    ours.add_argument(
         "--force", action="store_true", help="go on even if a min, opt or max cannot run"
     )
 
 
 def profiles(arguments: Namespace) -> list[Profile]:
-    return profiles_from_flags(arguments.range_flags)
+    if not arguments.profiles:
+        return profiles_from_flags(arguments.range_flags)
+    if arguments.range_flags:
+        flag, _ = arguments.range_flags[0]
+        raise UsageError(f"--profiles and {flag} cannot be mixed; put all the ranges in the file")
+    from dims64.profile.file import load_profiles
+
+    return [profile for path in arguments.profiles for profile in load_profiles(path)]
 
 
 def add_io_formats(parser: ArgumentParser) -> None:

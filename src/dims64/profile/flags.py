@@ -1,78 +1,80 @@
-"""Profiles from `--dim` and from trtexec's flags."""
+"""The flags that give ranges, and which tool's rules read each."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from dims64.errors import ProfileError, UsageError
+from dims64.errors import UsageError
+from dims64.profile.from_onnxruntime import RTX_OPTIONS, TENSORRT_OPTIONS, provider_profiles
+from dims64.profile.from_polygraphy import DEFAULTS_FLAG, END_FLAGS, polygraphy_flag_profiles
+from dims64.profile.from_trtexec import trtexec_profiles
 from dims64.profile.profile import Profile
-from dims64.profile.ranges import ShapeRange
-from dims64.profile.spelling import read_dim, read_shapes
-from dims64.text import listing
+
+MAX_LENGTH = 2**20
+"""Characters in all the range flags together. Linux allows one argument an eighth of that."""
+_MAX_FLAGS = 4096
 
 
 class Flag(NamedTuple):
+    tool: str
+    """Flags of two tools cannot be mixed, since each numbers its profiles in its own way."""
     value: str
     help: str
 
+    @property
+    def takes_several(self) -> bool:
+        return self.tool == "Polygraphy"
+
+
+def _ends(tool: str, value: str, flags: Sequence[str]) -> dict[str, Flag]:
+    meanings = ("the smallest shapes", "the shapes to optimize for", "the largest shapes")
+    return {
+        flag: Flag(tool, value, f"{tool}: {meaning}")
+        for flag, meaning in zip(flags, meanings, strict=True)
+    }
+
+
+_LIST, _WORD = "NAME:AxB,...", "NAME:[A,B]"
 
 RANGE_FLAGS = {
     "--dim": Flag(
-        "NAME=MIN:OPT:MAX", "an axis's range, or NAME=SIZE; INPUT[AXIS] if it has no name"
+        "trtexec",
+        "NAME=MIN:OPT:MAX",
+        "an axis's range, or NAME=SIZE; INPUT[AXIS] if it has no name",
     ),
-    "--minShapes": Flag("NAME:AxB,...", "the smallest shapes, as in trtexec"),
-    "--optShapes": Flag("NAME:AxB,...", "the shapes to optimize for, as in trtexec"),
-    "--maxShapes": Flag("NAME:AxB,...", "the largest shapes, as in trtexec"),
-    "--shapes": Flag("NAME:AxB,...", "one shape for min, opt and max, as in trtexec"),
-    "--profile": Flag("N", "the ranges after this belong to profile N, counted from 0"),
+    **_ends("trtexec", _LIST, ["--minShapes", "--optShapes", "--maxShapes"]),
+    "--shapes": Flag("trtexec", _LIST, "trtexec: one shape for min, opt and max"),
+    "--profile": Flag(
+        "trtexec", "N", "trtexec: the ranges after this, --dim too, are profile N, counted from 0"
+    ),
+    **_ends("Polygraphy", _WORD, END_FLAGS),
+    DEFAULTS_FLAG: Flag("Polygraphy", _WORD, "Polygraphy: the shapes where no others are given"),
+    **_ends("ONNX Runtime", _LIST, [f"--{option}" for option in TENSORRT_OPTIONS]),
+    **_ends("ONNX Runtime for RTX", _LIST, [f"--{option}" for option in RTX_OPTIONS]),
 }
 
-_Group = defaultdict[str, dict[str, Any]]
-"""For each flag, what it gives each name."""
 
-
-def profiles_from_flags(flags: Iterable[tuple[str, str]]) -> list[Profile]:
-    """Reads `(flag, value)` pairs as typed. Those before any `--profile` are profile 0."""
-    groups: defaultdict[int, _Group] = defaultdict(lambda: defaultdict(dict))
-    number = 0
-    for flag, text in flags:
-        if flag == "--profile":
-            number = _profile_number(text)
-            groups.setdefault(number, defaultdict(dict))
-            continue
-        for name, given in [read_dim(text)] if flag == "--dim" else read_shapes(flag, text):
-            if groups[number][flag].setdefault(name, given) != given:
-                raise UsageError(
-                    f"{flag} gives {name!r} twice, with different sizes; "
-                    f"for another profile, put --profile={number + 1} between them"
-                )
-    for number in range(len(groups)):
-        if number not in groups:
-            raise UsageError(
-                f"there is no --profile={number}; number profiles from 0, with no gaps"
-            )
-    return [_profile(groups[number]) for number in range(len(groups))]
-
-
-def _profile_number(text: str) -> int:
-    if not text.strip().isdecimal() or len(text) > 9:
-        raise UsageError(f"cannot read --profile {text!r}; give a number, counted from 0")
-    return int(text)
-
-
-def _profile(group: _Group) -> Profile:
-    # Beside a range, trtexec takes --shapes as the shape to time, which does not change the build.
-    inputs = {name: ShapeRange(shape, shape, shape) for name, shape in group["--shapes"].items()}
-    low, opt, high = group["--minShapes"], group["--optShapes"], group["--maxShapes"]
-    # trtexec's defaults: a missing opt takes max, or else min; a missing min or max takes opt.
-    opt = opt or high or low
-    ends = {"--minShapes": low or opt, "--optShapes": opt, "--maxShapes": high or opt}
-    names = low | opt | high
-    if faults := [
-        f"{flag} leaves out {listing(missing)}; name the same inputs in each of the three flags"
-        for flag, given in ends.items()
-        if group[flag] and (missing := [name for name in names if name not in given])
-    ]:
-        raise ProfileError(*faults)
-    inputs |= {name: ShapeRange(*(given[name] for given in ends.values())) for name in names}
-    return Profile(group["--dim"], inputs=inputs)
+def profiles_from_flags(flags: Sequence[tuple[str, Sequence[str]]]) -> list[Profile]:
+    """Reads each flag with the words after it, in the order typed."""
+    if not flags:
+        return []
+    length = sum(len(word) for _, words in flags for word in words)
+    if length > MAX_LENGTH or len(flags) > _MAX_FLAGS:
+        raise UsageError(
+            f"the ranges take over {_MAX_FLAGS} flags or {MAX_LENGTH} characters; "
+            "give them by axis name instead"
+        )
+    first, _ = flags[0]
+    tool = RANGE_FLAGS[first].tool
+    for flag, _ in flags:
+        if RANGE_FLAGS[flag].tool != tool:
+            raise UsageError(f"{first} and {flag} cannot be mixed; give all ranges in one spelling")
+    if tool == "Polygraphy":
+        return polygraphy_flag_profiles(flags)
+    texts = [(flag, "".join(words)) for flag, words in flags]
+    if tool == "trtexec":
+        return trtexec_profiles(texts)
+    options: dict[str, str] = {}
+    for flag, text in texts:
+        if options.setdefault(flag.removeprefix("--"), text) != text:
+            raise UsageError(f"{flag} is given twice; for another profile, repeat the names in it")
+    return provider_profiles(options)

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from reprlib import repr as brief
 from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from dims64.errors import ProfileError, ShapeTypeError
 from dims64.extents import read_axes, read_integer
 from dims64.model.declared import MAX_SHAPE_TENSOR_VALUES
+from dims64.profile.polygraphy_names import as_name
 from dims64.profile.ranges import Range, ShapeRange, read_ends
 from dims64.symbolic import TDim
 from dims64.text import listing
@@ -70,19 +71,34 @@ class Profile:
         return f"Profile({', '.join(parts)})"
 
 
-Profiles: TypeAlias = Profile | Mapping[str, Any] | Sequence[Profile | Mapping[str, Any]] | None
-"""One profile or several. A plain mapping stands for `Profile(mapping)`."""
+class PolygraphyProfile(Protocol):
+    """`polygraphy.backend.trt.Profile`, which is not a `Mapping`."""
+
+    def items(self) -> Iterable[tuple[str, Any]]: ...
+    def to_trt(self, builder: Any, network: Any) -> Any: ...
+
+
+_OneProfile: TypeAlias = Profile | PolygraphyProfile | Mapping[str, Any]
+Profiles: TypeAlias = _OneProfile | Sequence[_OneProfile] | None
+"""One profile or several, ours or Polygraphy's. A plain mapping stands for `Profile(mapping)`."""
 
 
 def read_profiles(profiles: Profiles) -> list[Profile]:
     """At least one profile, since a static model needs no ranges."""
-    if profiles is None or isinstance(profiles, Profile | Mapping):
-        return [profiles if isinstance(profiles, Profile) else Profile(profiles)]
+    if profiles is None or isinstance(profiles, Profile | Mapping) or hasattr(profiles, "to_trt"):
+        return [_read_profile(profiles)]
     if isinstance(profiles, str) or not isinstance(profiles, Iterable):
-        raise ShapeTypeError(f"profiles is {brief(profiles)}; give a Profile, or a list of them")
-    return [each if isinstance(each, Profile) else Profile(each) for each in profiles] or [
-        Profile()
-    ]
+        raise ShapeTypeError(
+            f"profiles is {brief(profiles)}; give a Profile, or a list of them "
+            "(`import_profiles` reads other tools' flags)"
+        )
+    return [_read_profile(each) for each in profiles] or [Profile()]
+
+
+def _read_profile(given: Any) -> Profile:
+    if hasattr(given, "to_trt"):
+        return Profile(inputs={as_name(key): tuple(shapes) for key, shapes in given.items()})
+    return given if isinstance(given, Profile) else Profile(given)
 
 
 def _named(ranges: Any, argument: str) -> Iterable[tuple[str, Any]]:

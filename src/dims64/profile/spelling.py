@@ -1,23 +1,47 @@
 """Reads ranges and shapes as people type them, and as web pages mangle them."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from dims64.errors import UsageError
 from dims64.profile.ranges import Range
 
-_INTEGER = r"\s*[-+−]?[0-9]{1,19}\s*"
-_LIST = rf"(?:{_INTEGER}(?:,{_INTEGER})*(?:,\s*)?|\s*)"
-_SHAPE = rf"\s*\[{_LIST}\]|\s*\({_LIST}\)|{_INTEGER}(?:[xX×]{_INTEGER})*|\s*scalar|"  # noqa: RUF001
-_QUOTES = "'\"‘’“”"  # noqa: RUF001
-_QUOTED_NAME = rf"[{_QUOTES}](?P<quoted>.+?)[{_QUOTES}]"
-_ENTRY = re.compile(rf"\s*(?:{_QUOTED_NAME}|(?P<bare>[^,]+)):(?P<shape>{_SHAPE})\s*(?:,|\Z)", re.S)
-_LONG_DASHES = re.compile(r"-?[\u2010-\u2015\u2212][-\u2010-\u2015\u2212]?(?=[A-Za-z])")
-_MAX_FLAG_LENGTH = 128 * 1024  # Linux's own limit on one argument
+Shape = tuple[int, ...]
+
+# Every run of spaces is possessive, so that a match takes time in proportion to the text.
+INTEGER = r"\s*+[-+−]?[0-9]{1,19}\s*+"
+INTEGER_LIST = rf"(?:{INTEGER}(?:,{INTEGER})*,?)?\s*+"
+EXTENTS = rf"{INTEGER}(?:[xX×]{INTEGER})*"  # noqa: RUF001
+QUOTES = "'\"‘’“”„"  # noqa: RUF001
+LONG_DASHES = r"\u2010-\u2015\u2212"
+
+_SHAPE = rf"\s*+\[{INTEGER_LIST}\]|\s*+\({INTEGER_LIST}\)|{EXTENTS}|\s*+scalar|"
+_END_OF_ENTRY = re.compile(rf":(?P<shape>{_SHAPE})\s*+(?:,|\Z)")
+_MANGLED_DASHES = re.compile(rf"-?[{LONG_DASHES}][-{LONG_DASHES}]?(?=[A-Za-z])")
+_FLAG = rf"(?:[-{LONG_DASHES}]{{2}}|[{LONG_DASHES}])[A-Za-z]"
+_HARD_SPACE = r"[\u00a0\u2007\u202f\u3000]"
+_HARD_SPACE_BY_A_FLAG = re.compile(rf"\A{_FLAG}[\w-]*+{_HARD_SPACE}|{_HARD_SPACE}{_FLAG}")
+_LINE_CONTINUATIONS = ("", "\\", "^", "`")  # sh's, cmd's and PowerShell's
+
+
+def pasted_words(words: Iterable[str]) -> list[str]:
+    """A command's words as their writer meant them, before a page or a paste got at them."""
+    return [with_plain_dashes(part) for word in words for part in _parts(word)]
+
+
+def _parts(word: str) -> list[str]:
+    if not word:
+        return [word]
+    if re.match(rf"\s++{_FLAG}", word):  # `\ --flag`: lines that were joined into one
+        word = word.lstrip()
+    # A shell does not split at a non-breaking space. Away from a flag, one may be part of a name.
+    parts = re.split(_HARD_SPACE, word) if _HARD_SPACE_BY_A_FLAG.search(word) else [word]
+    return [part for part in parts if part.strip() not in _LINE_CONTINUATIONS]
 
 
 def with_plain_dashes(argument: str) -> str:
     """Undoes a page's or word processor's turning of `--flag` into `–flag`."""
-    if not (dashes := _LONG_DASHES.match(argument)):
+    if not (dashes := _MANGLED_DASHES.match(argument)):
         return argument
     flag = argument[dashes.end() :]
     return f"-{flag}" if len(flag) == 1 else f"--{flag}"
@@ -25,42 +49,42 @@ def with_plain_dashes(argument: str) -> str:
 
 def read_dim(text: str) -> tuple[str, Range]:
     """`NAME=MIN:OPT:MAX` or `NAME=SIZE`."""
-    name, _, sizes = _unquoted(text).rpartition("=")
-    if not name.strip() or not re.fullmatch(rf"{_INTEGER}(?::{_INTEGER}:{_INTEGER})?", sizes):
+    name, _, sizes = unquoted(text).rpartition("=")
+    sizes = unquoted(sizes)
+    if not name.strip() or not re.fullmatch(rf"{INTEGER}(?::{INTEGER}:{INTEGER})?", sizes):
         raise UsageError(
-            f"cannot read --dim {_shown(text)}; write NAME=MIN:OPT:MAX or NAME=SIZE, "
+            f"cannot read --dim {shown(text)}; write NAME=MIN:OPT:MAX or NAME=SIZE, "
             "as in --dim batch=1:8:32"
         )
-    numbers = _integers(sizes)
-    return _unquoted(name), Range(*(numbers if len(numbers) == 3 else numbers * 3))
+    numbers = integers(sizes)
+    return unquoted(name.strip()), Range(*(numbers if len(numbers) == 3 else numbers * 3))
 
 
-def read_shapes(flag: str, text: str) -> list[tuple[str, tuple[int, ...]]]:
+def read_shapes(flag: str, text: str) -> Iterator[tuple[str, Shape]]:
     """`a:1x3,b:1x3`, or `a:[1,3]`. A name ends at its last colon, and may be quoted."""
-    if len(text) > _MAX_FLAG_LENGTH:
-        raise UsageError(f"{flag} is longer than {_MAX_FLAG_LENGTH} characters")
-    entries: list[tuple[str, tuple[int, ...]]] = []
-    rest = _unquoted(text)
-    while rest.strip() or not entries:
-        if not (entry := _ENTRY.match(rest)):
-            raise UsageError(
-                f"cannot read {_shown(rest)} in {flag}; write NAME:1x3x224x224, "
-                "with commas between inputs"
-            )
-        entries.append((entry["quoted"] or entry["bare"].strip(), _integers(entry["shape"])))
-        rest = rest[entry.end() :]
-    return entries
+    text, start = unquoted(text).strip(), 0
+    for end in _END_OF_ENTRY.finditer(text):
+        name = text[start : end.start()].strip()
+        if not name or ("," in name and unquoted(name) == name):
+            break
+        yield unquoted(name), integers(end["shape"])
+        start = end.end()
+    if start < len(text) or not text:
+        raise UsageError(
+            f"cannot read {shown(text[start:])} in {flag}; write NAME:1x3x224x224, "
+            "with commas between inputs"
+        )
 
 
-def _integers(text: str) -> tuple[int, ...]:
+def integers(text: str) -> Shape:
     return tuple(map(int, re.findall(r"-?[0-9]+", text.replace("−", "-"))))
 
 
-def _unquoted(text: str) -> str:
+def unquoted(text: str) -> str:
     """Drops quotes around the whole, which the shell leaves in when they are curly or doubled."""
-    text = text.strip()
-    return text[1:-1] if len(text) > 2 and text[0] in _QUOTES and text[-1] in _QUOTES else text
+    bare = text.strip()
+    return bare[1:-1] if len(bare) > 2 and bare[0] in QUOTES and bare[-1] in QUOTES else text
 
 
-def _shown(text: str) -> str:
+def shown(text: str) -> str:
     return repr(text if len(text) <= 80 else text[:80] + "...")

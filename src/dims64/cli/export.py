@@ -1,0 +1,40 @@
+"""`dims64 export`"""
+
+import io
+import sys
+from argparse import ArgumentParser, Namespace
+
+from dims64.cli import arguments as shared
+from dims64.errors import UsageError
+from dims64.manifest import Manifest, is_engine
+from dims64.profile.check import Checked, check
+from dims64.profile.export import TOOLS, export
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", help="an ONNX file, or an engine that `dims64 build` wrote")
+    parser.add_argument("--to", required=True, type=str.lower, choices=TOOLS, help="the tool")
+    parser.add_argument(
+        "--no-batching", action="store_true", help="for Triton: axis 0 is not a batch"
+    )
+    shared.add_ranges(parser)
+    shared.add_io_formats(parser)
+
+
+def run(arguments: Namespace) -> None:
+    text = export(_checked(arguments), arguments.to, batching=not arguments.no_batching)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # the tools compare names as UTF-8 bytes
+    print(text)
+
+
+def _checked(arguments: Namespace) -> Checked:
+    profiles, formats = shared.profiles(arguments), shared.io_formats(arguments)
+    if not is_engine(arguments.model):
+        return check(arguments.model, profiles, force=arguments.force, io_formats=formats)
+    if profiles or formats:
+        raise UsageError(
+            f"{arguments.model} is an engine, so its ranges and formats are settled; "
+            "leave them out, or name the ONNX file"
+        )
+    return Manifest.load(arguments.model).checked

@@ -1,0 +1,40 @@
+"""Checked ranges, written as other tools spell them."""
+
+from collections.abc import Callable
+
+from dims64.errors import UsageError
+from dims64.profile.check import Checked
+from dims64.profile.export.onnxruntime import rtx_provider_options, tensorrt_provider_options
+from dims64.profile.export.polygraphy import polygraphy_flags, polygraphy_profiles
+from dims64.profile.export.source import Source, checked_of
+from dims64.profile.export.torch_tensorrt import torch_inputs
+from dims64.profile.export.triton import triton_config
+from dims64.profile.export.trtexec import trtexec_flags
+from dims64.text import choices
+
+__all__ = ["TOOLS", "export", "polygraphy_profiles"]
+
+TOOLS: dict[str, Callable[[Checked], str]] = {
+    "trtexec": trtexec_flags,
+    "polygraphy": polygraphy_flags,
+    "onnxruntime": tensorrt_provider_options,
+    "onnxruntime-rtx": rtx_provider_options,
+    "triton": triton_config,
+    "torch-tensorrt": torch_inputs,
+}
+
+
+def export(checked: Source, to: str, *, batching: bool = True) -> str:
+    """The text to paste into a tool: flags, provider options, a `config.pbtxt`, or Python source.
+
+    `checked` is what `check` returns, a built engine, or a manifest. Raises `ProfileError` with all
+    that the tool cannot spell. With `batching=False`, Triton does not take axis 0 for a batch.
+    """
+    tool = str(to).strip().lower().replace("_", "-")
+    if tool not in TOOLS:
+        raise UsageError(f"cannot export to {to!r}; {choices(tool, TOOLS)}")
+    if batching:
+        return TOOLS[tool](checked_of(checked))
+    if tool != "triton":
+        raise UsageError(f"only Triton has batching to turn off; leave that out for {tool}")
+    return triton_config(checked_of(checked), batching=False)

@@ -1,0 +1,55 @@
+"""Profiles from the options of ONNX Runtime's TensorRT and TensorRT-RTX providers."""
+
+import re
+from collections.abc import Mapping
+
+from dims64.errors import ProfileError, UsageError
+from dims64.profile.profile import Profile
+from dims64.profile.ranges import Range, ShapeRange
+from dims64.profile.spelling import EXTENTS, Shape, integers, shown, unquoted
+from dims64.text import listing
+
+TENSORRT_OPTIONS = tuple(f"trt_profile_{end}_shapes" for end in Range._fields)
+RTX_OPTIONS = tuple(f"nv_profile_{end}_shapes" for end in Range._fields)
+
+
+def provider_profiles(options: Mapping[str, str]) -> list[Profile]:
+    """Takes one provider's three options. The n-th use of a name belongs to profile n."""
+    keys = RTX_OPTIONS if options.keys() & RTX_OPTIONS else TENSORRT_OPTIONS
+    if missing := [key for key in keys if key not in options]:
+        raise ProfileError(
+            f"ONNX Runtime needs min, opt and max, and has no defaults; add {listing(missing)}"
+        )
+    ends = [_shapes(key, options[key]) for key in keys]
+    names = ends[0] | ends[1] | ends[2]
+    count = max(len(shapes) for end in ends for shapes in end.values())
+    if faults := [
+        f"{key} gives {listing(short)} too few shapes for {count} profile{'s' * (count > 1)}; "
+        "name each input once for each profile, in all three options"
+        for key, end in zip(keys, ends, strict=True)
+        if (short := [name for name in names if len(end.get(name, ())) < count])
+    ]:
+        raise ProfileError(*faults)
+    return [
+        Profile(inputs={name: ShapeRange(*(end[name][number] for end in ends)) for name in names})
+        for number in range(count)
+    ]
+
+
+def _shapes(key: str, text: str) -> dict[str, list[Shape]]:
+    shapes: dict[str, list[Shape]] = {}
+    # A name keeps its spaces, as it does there: after `a:1, b:1` there is no range for `b`.
+    for entry in unquoted(text).rstrip().removesuffix(",").split(","):
+        name, _, shape = entry.partition(":")
+        if ":" in shape:
+            raise UsageError(
+                f"cannot read {shown(entry)} in {key}: ONNX Runtime ends a name at its first "
+                "colon; put commas between inputs, and rename one that has a colon"
+            )
+        if not name or not re.fullmatch(EXTENTS, shape):
+            raise UsageError(
+                f"cannot read {shown(entry)} in {key}; write NAME:1x3x224x224, "
+                "with commas between inputs"
+            )
+        shapes.setdefault(name, []).append(integers(shape))
+    return shapes

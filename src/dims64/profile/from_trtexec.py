@@ -1,0 +1,62 @@
+"""Profiles from trtexec's flags, and from `--dim`, which may stand among them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from dims64.errors import ProfileError, UsageError
+from dims64.profile.profile import Profile
+from dims64.profile.ranges import ShapeRange
+from dims64.profile.spelling import read_dim, read_shapes, shown
+from dims64.text import listing
+
+_Group = defaultdict[str, dict[str, Any]]
+"""For each flag, what it gives each name."""
+
+
+def trtexec_profiles(flags: Iterable[tuple[str, str]]) -> list[Profile]:
+    """Reads `(flag, value)` pairs as typed. Those before any `--profile` are profile 0."""
+    groups: defaultdict[int, _Group] = defaultdict(lambda: defaultdict(dict))
+    number = 0
+    for flag, text in flags:
+        if flag == "--profile":
+            number = _profile_number(text)
+            groups.setdefault(number, defaultdict(dict))
+            continue
+        for name, given in [read_dim(text)] if flag == "--dim" else read_shapes(flag, text):
+            if groups[number][flag].setdefault(name, given) != given:
+                raise UsageError(
+                    f"{flag} gives {name!r} twice, with different sizes; "
+                    f"for another profile, put --profile={number + 1} between them"
+                )
+    for number in range(len(groups)):
+        if number not in groups:
+            raise UsageError(
+                f"there is no --profile={number}; number profiles from 0, with no gaps"
+            )
+    return [_profile(groups[number]) for number in range(len(groups))]
+
+
+def _profile_number(text: str) -> int:
+    digits = text.strip()
+    if not digits.isdecimal() or len(digits) > 9:
+        raise UsageError(f"cannot read --profile {shown(text)}; give a number, counted from 0")
+    return int(digits)
+
+
+def _profile(group: _Group) -> Profile:
+    # Beside a range, trtexec takes --shapes as the shape to time, which does not change the build.
+    inputs = {name: ShapeRange(shape, shape, shape) for name, shape in group["--shapes"].items()}
+    low, opt, high = group["--minShapes"], group["--optShapes"], group["--maxShapes"]
+    # trtexec's defaults: a missing opt takes max, or else min; a missing min or max takes opt.
+    opt = opt or high or low
+    ends = {"--minShapes": low or opt, "--optShapes": opt, "--maxShapes": high or opt}
+    names = low | opt | high
+    if faults := [
+        f"{flag} leaves out {listing(missing)}; name the same inputs in each of the three flags"
+        for flag, given in ends.items()
+        if group[flag] and (missing := [name for name in names if name not in given])
+    ]:
+        raise ProfileError(*faults)
+    inputs |= {name: ShapeRange(*(given[name] for given in ends.values())) for name in names}
+    return Profile(group["--dim"], inputs=inputs)
