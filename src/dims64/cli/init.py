@@ -1,0 +1,21 @@
+"""`dims64 init`"""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+
+from dims64.cli import profile_output
+from dims64.cli.terminal import print_line
+from dims64.profile.template import profile_template
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", help="an ONNX file")
+    profile_output.add_output(parser)
+
+
+def run(arguments: Namespace) -> None:
+    profile_output.require_free(arguments, arguments.model)
+    profile_output.write(arguments, profile_template(arguments.model))
+    if arguments.output != profile_output.STANDARD_OUTPUT:
+        command = shlex.join(["dims64", "check", arguments.model, "--profiles", arguments.output])
+        print_line(f"wrote {arguments.output}; fill in its blanks, then run: {command}")

@@ -1,0 +1,44 @@
+"""Where `init` and `suggest` put the profile file that they make."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from dims64.errors import UsageError
+from dims64.files import file_errors, require_writable
+from dims64.profile.saving import require_absent, write_text
+
+STANDARD_OUTPUT = "-"
+
+
+def add_output(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        default="profiles.toml",
+        metavar="FILE",
+        help="the profile file to write (default: %(default)s), or - for standard output",
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+
+
+def require_free(arguments: Namespace, *sources: str) -> None:
+    """Fails before any work is done. Not even --overwrite replaces a file that is being read."""
+    if arguments.output == STANDARD_OUTPUT:
+        return
+    output = Path(arguments.output)
+    with file_errors("write", output):
+        if output.exists() and any(Path(s).exists() and output.samefile(s) for s in sources):
+            raise UsageError(f"-o {output} would replace a file that is read; name another")
+    require_writable(output)
+    if not arguments.overwrite:
+        require_absent(output)
+
+
+def write(arguments: Namespace, text: str) -> None:
+    if arguments.output != STANDARD_OUTPUT:
+        write_text(text, arguments.output, overwrite=arguments.overwrite)
+    elif hasattr(sys.stdout, "buffer"):  # TOML is UTF-8, whatever the locale
+        sys.stdout.buffer.write(text.encode())
+    else:
+        sys.stdout.write(text)

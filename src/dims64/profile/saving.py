@@ -1,0 +1,111 @@
+"""Writes a profile file."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from dims64.errors import FileError, ProfileError
+from dims64.files import StrPath, replacing
+from dims64.profile.file import VERSION
+from dims64.profile.inputs import input_ranges, symbols_of
+from dims64.profile.profile import Profile, Profiles, read_profiles
+from dims64.profile.ranges import ShapeRange
+from dims64.symbolic import TDim
+from dims64.text import printable
+
+
+def save_profiles(profiles: Profiles, path: StrPath, *, overwrite: bool = False) -> None:
+    """Writes a file that `load_profiles` reads back."""
+    write_text(profiles_text(read_profiles(profiles)), path, overwrite=overwrite)
+
+
+def write_text(text: str, path: StrPath, *, overwrite: bool) -> None:
+    if not overwrite:
+        require_absent(path)
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+def require_absent(path: StrPath) -> None:
+    if os.path.lexists(path):
+        raise FileError(
+            f"{path} already exists; name another file, "
+            "or replace it with --overwrite (overwrite=True in Python)"
+        )
+
+
+def profiles_text(profiles: Iterable[Profile], heading: Iterable[str] = ()) -> str:
+    lines = [*comments(heading), f"version = {VERSION}"]
+    names: set[str | None] = set()
+    for profile in profiles:
+        if profile.name is not None and profile.name in names:
+            raise ProfileError(f"two profiles are named {profile.name!r}; rename one")
+        names.add(profile.name)
+        lines += _profile_lines(profile)
+    return "\n".join(lines) + "\n"
+
+
+def _profile_lines(profile: Profile) -> Iterator[str]:
+    yield from ("", "[[profile]]")
+    if profile.name is not None:
+        yield f"name = {quoted(profile.name)}"
+    inputs = {name: _input_value(name, profile) for name in profile.inputs}
+    # An axis that stood only in expressions is no axis of the model, once they are worked out.
+    worked_out, kept = set[str](), set[str]()
+    for name, given in profile.inputs.items():
+        (kept if inputs[name].startswith("[") else worked_out).update(symbols_of(given))
+    axes = {
+        name: str(given.min) if len(set(given)) == 1 else ends(given._asdict())
+        for name, given in profile.axes.items()
+        if name in kept or name not in worked_out
+    }
+    for section, entries in (("axes", axes), ("inputs", inputs)):
+        if entries:
+            yield from ("", f"[profile.{section}]")
+            yield from (f"{key(name)} = {value}" for name, value in entries.items())
+
+
+def _input_value(name: str, profile: Profile) -> str:
+    given = profile.inputs[name]
+    if not isinstance(given, ShapeRange):
+        if None not in (words := [_plain_extent(extent) for extent in given]):
+            return f"[{', '.join(map(str, words))}]"
+        given = ShapeRange.of_axes(input_ranges(name, given, profile.axes))
+    if len(set(given)) == 1:
+        return str(list(given.min))
+    return ends({end: list(shape) for end, shape in given._asdict().items()})
+
+
+def _plain_extent(extent: TDim) -> str | None:
+    """A number or a name. A file holds no expressions."""
+    if not extent.symbols:
+        return str(extent)
+    name = min(extent.symbols)
+    return quoted(name) if extent == TDim.symbol(name) else None
+
+
+def ends(values: Mapping[str, object]) -> str:
+    return f"{{ {', '.join(f'{end} = {value}' for end, value in values.items())} }}"
+
+
+def key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else quoted(name)
+
+
+def quoted(text: str) -> str:
+    return f'"{"".join(map(_escaped, text))}"'
+
+
+def _escaped(character: str) -> str:
+    if character in '"\\':
+        return "\\" + character
+    if 0xD800 <= (code := ord(character)) <= 0xDFFF:
+        raise ProfileError(f"a name holds {character!r}, which is not text; rename it")
+    if character.isprintable():
+        return character
+    return f"\\u{code:04X}" if code <= 0xFFFF else f"\\U{code:08X}"
+
+
+def comments(texts: Iterable[str]) -> Iterator[str]:
+    """No name can end a comment early, whatever it holds."""
+    return (f"# {line}".rstrip() for text in texts for line in printable(text).split("\n"))

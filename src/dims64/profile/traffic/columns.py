@@ -1,0 +1,62 @@
+"""What a log's column names mean for a model."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from dims64.errors import FormatError
+from dims64.model.declared import Declared
+from dims64.profile.traffic.cells import Cells, Integers
+
+COUNT = "count"
+
+
+class Column(NamedTuple):
+    """One size a row, or with `whole` an input's shape. With no variables, it counts requests."""
+
+    variables: tuple[int | str, ...]
+    whole: Declared | None = None
+
+
+class Batch(NamedTuple):
+    """Some rows of a log: where each stands, and the cells of each column that means something."""
+
+    places: Integers
+    cells: dict[str, Cells]
+
+
+class Vocabulary:
+    """The names that a column may have: an axis, `INPUT[AXIS]`, an input, or "count"."""
+
+    def __init__(self, inputs: Sequence[Declared], wanted: Sequence[str]) -> None:
+        self.wanted = wanted
+        """The axes to take from the log, in the model's order."""
+        self.dynamic_inputs = [each for each in inputs if set(each.variables) & set(wanted)]
+        self._columns = {COUNT: Column(())}
+        for declared in self.dynamic_inputs:
+            self._columns[declared.name] = Column(declared.variables, declared)
+            for index, variable in enumerate(declared.variables):
+                for position in (index, index - len(declared.variables)):
+                    self._columns[declared.slot(position)] = Column((variable,))
+        self._columns |= {name: Column((name,)) for name in wanted}
+        uses = Counter(map(_loose, self._columns))
+        self._loose = {_loose(n): c for n, c in self._columns.items() if uses[_loose(n)] == 1}
+
+    def get(self, name: object) -> Column | None:
+        """Case, spaces and underscores do not matter where the model's names stay distinct."""
+        if not isinstance(name, str):
+            return None
+        return self._columns.get(name) or self._loose.get(_loose(name))
+
+    def known(self, names: Iterable[str]) -> list[str]:
+        known = [name for name in names if self.get(name)]
+        for name, uses in Counter(known).items():
+            if uses > 1:
+                raise FormatError(f"{uses} columns are named {name!r}; keep one")
+        return known
+
+
+def _loose(name: str) -> str:
+    # NumPy's savetxt puts "# " before its header.
+    return re.sub(r"[\s_-]+(?![0-9]+\])", "", name.strip("#'\"\ufeff \t")).casefold()

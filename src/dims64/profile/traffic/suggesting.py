@@ -1,0 +1,156 @@
+"""`suggest`: profiles for the shapes that real requests had."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from dims64.errors import Dims64Warning, ModelError, ProfileError, UsageError
+from dims64.extents import read_integer
+from dims64.files import StrPath
+from dims64.model.analysis import analyze
+from dims64.model.declared import Declared
+from dims64.model.file import read_model
+from dims64.profile.graph_check import GraphCheck, domains
+from dims64.profile.inputs import input_faults
+from dims64.profile.profile import Profile
+from dims64.profile.ranges import Range
+from dims64.profile.resolve import Resolution
+from dims64.profile.traffic.choose import choose, is_chain
+from dims64.profile.traffic.columns import Vocabulary
+from dims64.profile.traffic.logs import Log
+from dims64.profile.traffic.observations import observe
+from dims64.profile.traffic.points import Box, Points, served
+from dims64.profile.traffic.regions import smallest_share
+from dims64.profile.traffic.rules import Rules
+from dims64.profile.traffic.suggestion import Plan, Suggestion, refusal_lines
+from dims64.symbolic import Condition
+from dims64.text import choices
+
+DEFAULT_COUNT = 3
+MAX_PROFILES = 32
+
+
+def suggest(
+    model: StrPath,
+    shapes: Log,
+    count: int = DEFAULT_COUNT,
+    *,
+    coverage: float = 1.0,
+    ranges: Mapping[str, Any] | None = None,
+) -> Suggestion:
+    """Up to `count` profiles that hold the observed requests, with each near its profile's opt.
+
+    `shapes` is a CSV, JSON Lines or .npy file, an array, or a mapping for each request. With a
+    `coverage` below 1, the largest requests are left out. `ranges` gives every profile the same
+    range for some axes, which then need not be logged.
+    """
+    count, share = _read_count(count), _read_share(coverage)
+    opened = read_model(model)
+    _require_dynamic(opened.inputs)
+    given = _read_ranges(ranges, opened.inputs)
+    analysis = analyze(opened)
+    rules = Rules(opened.inputs, analysis.conditions, given)
+    _require_sound(GraphCheck(analysis.conditions, rules.accepted, given).faults)
+    seen = observe(shapes, opened.inputs, rules)
+    if not seen.points.total:
+        lines = refusal_lines(seen.refused, seen.unit)
+        raise ProfileError("\n  ".join(["the model can run none of the requests", *lines]))
+
+    kept = smallest_share(seen.points, share)
+    plan = _plan(choose(kept, count, rules), seen.points, rules, given)
+    single = plan if count == 1 else _plan(choose(kept, 1, rules), seen.points, rules, given)
+    _require_checked(plan, opened.inputs, analysis.conditions, rules)
+    if sum(plan.served) < share * seen.points.total:
+        warnings.warn(
+            f"the coverage asked for is not reached, only {plan.summary()}\n  the graph's rules "
+            "between axes keep one profile from spanning more; allow more profiles",
+            Dims64Warning,
+            stacklevel=2,
+        )
+    return Suggestion(
+        **vars(plan),
+        single=single,
+        requests=seen.points.total + sum(each.requests for each in seen.refused),
+        distinct_shapes=len(seen.points.weights),
+        refused=seen.refused,
+        is_optimal=is_chain(kept) or (plan.cost == 0 and sum(plan.served) >= kept.total),
+        conditions_complete=analysis.is_complete,
+        unit=seen.unit,
+        counted_by=seen.counted_by,
+    )
+
+
+def _read_count(count: Any) -> int:
+    number = read_integer(count, "count")
+    if not 1 <= number <= MAX_PROFILES:
+        raise UsageError(f"count is {number}; ask for 1 to {MAX_PROFILES} profiles")
+    return number
+
+
+def _read_share(coverage: Any) -> Fraction:
+    if not isinstance(coverage, Real) or not 0 < float(coverage) <= 1:
+        raise UsageError(f"coverage is {coverage!r}; give a share above 0 and up to 1, as in 0.99")
+    return Fraction(str(float(coverage)))  # 0.9 of ten is nine, though the float is a little more
+
+
+def _require_dynamic(inputs: Sequence[Declared]) -> None:
+    for declared in inputs:
+        if declared.shape is None and declared.dtype is not None:
+            raise ModelError(
+                f"input {declared.name!r} declares no shape, so its axes are not known; "
+                "export the model with its inputs' shapes"
+            )
+    _require_sound([fault for declared in inputs for fault in input_faults(declared)])
+    if not domains(inputs):
+        raise ModelError("no input has a dynamic axis, so the model needs no profiles")
+
+
+def _read_ranges(ranges: Mapping[str, Any] | None, inputs: Sequence[Declared]) -> dict[str, Range]:
+    axes = list(domains(inputs))
+    vocabulary, profile = Vocabulary(inputs, axes), Profile(ranges)
+    named: set[int | str] = set()
+    for key in profile.axes:
+        if (column := vocabulary.get(key)) is None or len(column.variables) != 1:
+            raise ProfileError(f"there is no axis {key!r}; {choices(key, axes)}")
+        named.update(column.variables)
+    # The logged axes get a stand-in, so that only faults in the given ranges are reported.
+    logged = {name: 1 for name in axes if name not in named}
+    if not logged:
+        raise UsageError("every axis is given a range, so none is left to choose from the log")
+    resolution = Resolution(Profile({**logged, **profile.axes}), inputs)
+    _require_sound(resolution.faults)
+    return {name: resolution.axes[name] for name in axes if name in named}
+
+
+def _plan(boxes: list[Box], points: Points, rules: Rules, given: Mapping[str, Range]) -> Plan:
+    chosen, distances = served(points, boxes)
+    requests = np.zeros(len(boxes) + 1, np.int64)
+    np.add.at(requests, chosen, points.weights)
+    used = [(box, int(n)) for box, n in zip(boxes, requests[:-1], strict=True) if n]
+    profiles = []
+    for index, (box, _) in enumerate(used):
+        axes = {**given, **dict(zip(rules.axes, zip(*box, strict=True), strict=True))}
+        in_order = {name: axes[name] for name in rules.accepted.axes}
+        profiles.append(Profile(in_order, name=f"traffic-{index}"))
+    covered = sum(n for _, n in used)
+    cost = points.weighted(distances) / covered
+    return Plan(tuple(profiles), tuple(n for _, n in used), covered / points.total, cost)
+
+
+def _require_checked(
+    plan: Plan, inputs: Sequence[Declared], conditions: Sequence[Condition], rules: Rules
+) -> None:
+    """Holds the result against `check`'s own code, so that no file that fails it is written."""
+    for profile in plan.profiles:
+        resolution = Resolution(profile, inputs)
+        graph = GraphCheck(conditions, rules.accepted, resolution.axes)
+        _require_sound([*resolution.faults, *graph.faults])
+
+
+def _require_sound(faults: Sequence[str]) -> None:
+    if faults:
+        raise ProfileError(*faults)
