@@ -3,11 +3,11 @@ import pytest
 from dims64 import Profile, ProfileError, UsageError
 from dims64.cli.app import parse
 from dims64.cli.arguments import profiles
-from dims64.profile.spelling import with_plain_dashes
+from dims64.profile.spelling import pasted_words
 
 
 def read(*words):
-    return profiles(parse(["check", "model.onnx", *map(with_plain_dashes, words)]))
+    return profiles(parse(["check", "model.onnx", *pasted_words(words)]))
 
 
 @pytest.mark.parametrize(

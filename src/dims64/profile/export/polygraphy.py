@@ -58,7 +58,14 @@ def _listed_inputs(checked: Checked) -> list[str]:
 
 
 def _faults(checked: Checked) -> Iterator[str]:
-    for name in _listed_inputs(checked):
+    names, buffers = _listed_inputs(checked), formatted(checked.buffers)
+    for name in dict.fromkeys([*names, *(buffer.name for buffer in buffers)]):
+        if set(name) & set("\r\n"):  # it copies its arguments into a comment of a script it runs
+            yield (
+                f"Polygraphy's command cannot spell {name!r}: it would run what follows a line "
+                f"break as Python; rename the tensor, {_USE_OBJECTS}"
+            )
+    for name in names:
         if set(name) & set("{}"):
             yield (
                 f"Polygraphy's command cannot spell input {name!r}: it takes braces for a "
@@ -69,7 +76,7 @@ def _faults(checked: Checked) -> Iterator[str]:
                 f"Polygraphy's command would turn the value {lowest} of input {name!r} into 1; "
                 f"keep its range at 0 or more, {_USE_OBJECTS}"
             )
-    for buffer in formatted(checked.buffers):
+    for buffer in buffers:
         if buffer.name.startswith("-"):
             yield (
                 f"Polygraphy's command cannot give {buffer.name!r} a format: it takes the name "
