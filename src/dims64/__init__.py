@@ -23,30 +23,42 @@ from dims64._native import get_profile_shape, get_shape, set_profile_shape, set_
 TYPE_CHECKING = False  # `typing` alone takes longer to load than the extension does
 if TYPE_CHECKING:
     from dims64.array import DimsArray
+    from dims64.cell import DimsCell
+    from dims64.foreign import CDims64, get_cdef
     from dims64.layout import Layout, nbytes
+    from dims64.layout.bulk import byte_sizes
+    from dims64.manifest import Manifest, Plan
     from dims64.messages import Dimension, OnnxTensor, Tensor
     from dims64.model.analysis import Analysis, analyze
     from dims64.profile.check import Checked, check
+    from dims64.profile.inspection import Inspection, inspect
     from dims64.profile.profile import Profile
     from dims64.profile.ranges import Range, ShapeRange
     from dims64.symbolic import Condition, ShapeFact, TDim
     from dims64.symbolic.streaming import ShapeInfo, StreamInfo
     from dims64.trt.build import BuiltEngine, build
+    from dims64.trt.constants import add_constant
     from dims64.trt.network import create_network
     from dims64.trt.route import force_python_route, route
     from dims64.trt.shapes import add_input
 
 _LOADED_ON_FIRST_USE = {
     "array": ("DimsArray",),
+    "cell": ("DimsCell",),
+    "foreign": ("CDims64", "get_cdef"),
     "layout": ("Layout", "nbytes"),
+    "layout.bulk": ("byte_sizes",),
+    "manifest": ("Manifest", "Plan"),
     "messages": ("Dimension", "OnnxTensor", "Tensor"),
     "model.analysis": ("Analysis", "analyze"),
     "profile.check": ("Checked", "check"),
+    "profile.inspection": ("Inspection", "inspect"),
     "profile.profile": ("Profile",),
     "profile.ranges": ("Range", "ShapeRange"),
     "symbolic": ("Condition", "ShapeFact", "TDim"),
     "symbolic.streaming": ("ShapeInfo", "StreamInfo"),
     "trt.build": ("BuiltEngine", "build"),
+    "trt.constants": ("add_constant",),
     "trt.network": ("create_network",),
     "trt.route": ("force_python_route", "route"),
     "trt.shapes": ("add_input",),
@@ -56,6 +68,7 @@ __all__ = [
     "Analysis",
     "BuildError",
     "BuiltEngine",
+    "CDims64",
     "Checked",
     "Condition",
     "Dimension",
@@ -63,12 +76,16 @@ __all__ = [
     "Dims64Error",
     "Dims64Warning",
     "DimsArray",
+    "DimsCell",
     "FileError",
     "FormatError",
+    "Inspection",
     "Layout",
+    "Manifest",
     "MissingDependencyError",
     "ModelError",
     "OnnxTensor",
+    "Plan",
     "Profile",
     "ProfileError",
     "Range",
@@ -82,16 +99,20 @@ __all__ = [
     "TDim",
     "Tensor",
     "UsageError",
+    "add_constant",
     "add_input",
     "analyze",
     "build",
+    "byte_sizes",
     "check",
     "create_network",
     "ffi",
     "force_python_route",
+    "get_cdef",
     "get_include",
     "get_profile_shape",
     "get_shape",
+    "inspect",
     "lib",
     "nbytes",
     "route",

@@ -38,7 +38,8 @@ class ElementType(NamedTuple):
             return np.dtype(self.name)
         import ml_dtypes
 
-        return np.dtype(getattr(ml_dtypes, self.name))
+        scalar: type[np.generic] = getattr(ml_dtypes, self.name)
+        return np.dtype(scalar)
 
 
 ELEMENT_TYPES = (

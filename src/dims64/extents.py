@@ -1,6 +1,6 @@
 """Reads extents from anything but plain ints, and words the errors of the C type."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set, Sized
 from itertools import islice
 from operator import index
 from reprlib import repr as brief
@@ -42,6 +42,8 @@ def read_axes(shape: Any, subject: str = "the shape") -> tuple[Any, ...]:
     if kind.startswith("Dims") and type(shape).__module__.startswith("tensorrt"):
         _require_rank(shape, subject)
     try:
+        if not isinstance(shape, Iterable | Sized):  # a ctypes pointer would be read past its end
+            raise TypeError
         iterator = iter(shape)
     except TypeError as error:
         raise ShapeTypeError(

@@ -123,7 +123,7 @@ def test_a_stream_gives_each_message(message):
         (Tensor.decode, "0000", "no field starts at byte 0"),
         (Tensor.decode, "0a0178", r"field 1 \(rank\) has the wrong type"),
         (Tensor.decode, "1201ff", "a field is damaged"),
-        (Dimension.decode, "1a01ff", "op_profile Dimension: a text field is not UTF-8"),
+        (Dimension.decode, "1a01ff", "op_profile Dimension: .* text is not UTF-8"),
         (Dimension.decode, Tensor(1, [4]).encode().hex(), "another kind of message"),
         (Tensor.decode_length_delimited, "ffffffff7f", "limit of 2 GiB"),
         (OnnxTensor.decode, "4a0401", "ONNX tensor: it is cut short"),

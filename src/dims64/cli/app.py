@@ -25,6 +25,7 @@ _COMMANDS = {
     "inspect": "show a model's inputs, outputs and accepted sizes, or the shapes in another file",
     "check": "check ranges against a model, without TensorRT",
     "build": "check ranges, then build an engine",
+    "run": "run an engine on the GPU, on arrays in .npy files",
     "export": "check ranges, then write them as another tool spells them",
     "init": "write a profile file to fill in",
     "suggest": "choose profiles for the shapes that real traffic had",

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from fractions import Fraction
 
 from dims64.cli import arguments as shared
-from dims64.cli.profiles_view import checked_json, print_profiles
-from dims64.cli.terminal import byte_size, errors, print_json, print_line
+from dims64.cli.profiles_view import checked_json, engine_line, print_profiles
+from dims64.cli.terminal import errors, print_json, print_line
+from dims64.manifest.paths import manifest_of
 from dims64.text import printable
 from dims64.trt.build import build
 from dims64.trt.progress import Phase, ProgressCallback
@@ -60,21 +61,14 @@ def run(arguments: Namespace) -> None:
             backend=arguments.backend,
             progress=progress,
         )
+    manifest = engine.manifest
     if arguments.json:
-        details = {
-            "path": arguments.output,
-            "bytes": engine.data.nbytes,
-            "tensorrt": engine.tensorrt,
-            "targets": engine.targets,
-            "activation_bytes": engine.activation_bytes,
-        }
+        details = {"path": arguments.output} | manifest.to_json()["engine"]
         print_json(checked_json(engine.checked) | {"engine": details})
         return
     print_profiles(engine.checked)
-    print_line(
-        f"wrote {arguments.output}: {byte_size(engine.data.nbytes)}, built by {engine.tensorrt}; "
-        f"activations take {byte_size(max(engine.activation_bytes, default=None))}"
-    )
+    print_line(f"wrote {arguments.output} and {manifest_of(arguments.output)}")
+    print_line(engine_line(manifest))
 
 
 def _size(text: str) -> int:

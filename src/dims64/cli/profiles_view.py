@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dims64.cli.terminal import byte_size, print_line, print_table
+from dims64.cli.terminal import byte_size, print_line, print_table, shape_text
+from dims64.manifest import Manifest
 from dims64.profile.buffers import Buffer
 from dims64.profile.check import Checked
 from dims64.profile.ranges import Range
@@ -55,6 +56,15 @@ def print_profiles(checked: Checked) -> None:
         print_line()
 
 
+def engine_line(manifest: Manifest) -> str:
+    targets = f" for {', '.join(manifest.targets)}" if manifest.targets else ""
+    activations = ", ".join(map(byte_size, manifest.activation_bytes or [None]))
+    return (
+        f"{byte_size(manifest.engine_bytes)}, built by {manifest.tensorrt}{targets}; "
+        f"activations take {activations}"
+    )
+
+
 def _row(role: str, buffer: Buffer, profile: ResolvedProfile) -> list[str]:
     values = "values " if buffer.is_shape_tensor else ""
     format = "" if buffer.format == "LINEAR" else f" {buffer.format}"
@@ -62,7 +72,7 @@ def _row(role: str, buffer: Buffer, profile: ResolvedProfile) -> list[str]:
         role,
         buffer.name,
         f"{buffer.dtype or 'unknown'}{format}",
-        *(values + _shape_text(shape) for shape in _shapes(buffer, profile)),
+        *(values + shape_text(shape) for shape in _shapes(buffer, profile)),
         byte_size(buffer.nbytes_at(profile.axes, "opt")),
         byte_size(buffer.nbytes_at(profile.axes, "max")),
     ]
@@ -72,9 +82,3 @@ def _shapes(buffer: Buffer, profile: ResolvedProfile) -> Sequence[Sequence[int |
     if buffer.is_shape_tensor:
         return profile.inputs[buffer.name]
     return [buffer.shape_at(profile.axes, end) for end in _ENDS]
-
-
-def _shape_text(shape: Sequence[int | None] | None) -> str:
-    if shape is None:
-        return "unknown"
-    return f"[{', '.join('?' if extent is None else str(extent) for extent in shape)}]"

@@ -41,6 +41,12 @@ def print_json(document: dict[str, Any]) -> None:
     print(json.dumps(document, indent=2))
 
 
+def shape_text(shape: Sequence[int | None] | None) -> str:
+    if shape is None:
+        return "unknown"
+    return f"[{', '.join('?' if extent is None else str(extent) for extent in shape)}]"
+
+
 def byte_size(count: int | None) -> str:
     if count is None:
         return "unknown"

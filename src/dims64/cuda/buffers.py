@@ -75,8 +75,10 @@ class DeviceDimsArray(_DeviceMemory):
 class TensorBuffer(_DeviceMemory):
     """Pinned host memory and device memory, for a tensor of `shape` or any that needs no more."""
 
-    def __init__(self, shape: Any, dtype: Any, format: Any = "LINEAR") -> None:
-        self._staging = Staging(shape, dtype, format)
+    def __init__(
+        self, shape: Any, dtype: Any, format: Any = "LINEAR", *, min_bytes: int = 0
+    ) -> None:
+        self._staging = Staging(shape, dtype, format, min_bytes)
         super().__init__(self._staging.nbytes)
         with gpu_call(f"pin {self.nbytes} bytes of host memory") as driver:
             self._host: Bytes = driver.pagelocked_empty(max(self.nbytes, 1), np.uint8)

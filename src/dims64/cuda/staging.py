@@ -14,10 +14,10 @@ Bytes = NDArray[np.uint8]
 class Staging:
     """Room for one tensor of a type and format, at any shape that needs no more bytes."""
 
-    def __init__(self, shape: Any, dtype: Any, format: Any = "LINEAR") -> None:
+    def __init__(self, shape: Any, dtype: Any, format: Any = "LINEAR", min_bytes: int = 0) -> None:
         self._dtype, self._format = dtype, format
         self._largest = self._latest = Layout.from_format(shape, dtype, format)
-        self.nbytes = self._largest.nbytes
+        self.nbytes = max(self._largest.nbytes, min_bytes)
 
     def layout(self, shape: Any = None) -> Layout:
         """The layout at `shape`, which must fit. The default is the shape that was last stored."""

@@ -1,7 +1,10 @@
 """Where messages and their fields begin and end. What they hold is left to protobuf."""
 
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from mmap import mmap
+from typing import BinaryIO, NamedTuple, TypeAlias
+
+Data: TypeAlias = bytes | memoryview | mmap
 
 MAX_MESSAGE_BYTES = 2**31 - 1  # protobuf's limit
 VARINT, LENGTH_DELIMITED = 0, 2
@@ -16,6 +19,10 @@ class FramingError(ValueError):
     """Its text is a cause, for a `FormatError` that names the message."""
 
 
+class TruncatedError(FramingError):
+    """A field claims more bytes than are left."""
+
+
 class Field(NamedTuple):
     number: int
     wire_type: int
@@ -26,31 +33,40 @@ class Field(NamedTuple):
     """Past the end of the data, if that is cut short."""
 
 
-def fields(data: bytes | memoryview) -> Iterator[Field]:
-    """The outermost fields of a serialized message."""
-    start = 0
-    while start < len(data):
-        key, body = _read_varint(data, start)
+def fields(
+    data: Data, start: int = 0, stop: int | None = None, min_bytes: int = 0
+) -> Iterator[Field]:
+    """The outermost fields of the serialized message at `data[start:stop]`.
+
+    Whole ones shorter than `min_bytes` are passed over, which halves the time for a large graph.
+    """
+    stop = len(data) if stop is None else stop
+    while start < stop:
+        key, body = _read_varint(data, start, stop)
         number, wire_type = key >> 3, key & 7
-        if number == 0 or wire_type > max(_FIXED_WIDTHS):
-            raise FramingError(f"no field starts at byte {start:,}; it is damaged, or not protobuf")
-        if wire_type == VARINT:
-            _, end = _read_varint(data, body)
-        elif wire_type == LENGTH_DELIMITED:
-            length, body = _read_varint(data, body)
+        if wire_type == LENGTH_DELIMITED and number:
+            length, body = _read_varint(data, body, stop)
             end = body + length
+        elif number == 0 or wire_type > max(_FIXED_WIDTHS):
+            raise FramingError(f"no field starts at byte {start:,}; it is damaged, or not protobuf")
+        elif wire_type == VARINT:
+            _, end = _read_varint(data, body, stop)
         else:
             end = body if wire_type in _GROUP_MARKS else body + _FIXED_WIDTHS[wire_type]
-        yield Field(number, wire_type, start, body, end)
+        if end - body >= min_bytes or end > stop:
+            yield Field(number, wire_type, start, body, end)
         start = end
 
 
-def whole_fields(data: bytes | memoryview) -> Iterator[Field]:
+def whole_fields(
+    data: Data, start: int = 0, stop: int | None = None, min_bytes: int = 0
+) -> Iterator[Field]:
     """Like `fields`, but refuses one that is cut short."""
-    for field in fields(data):
-        if field.end > len(data):
-            raise FramingError(
-                f"it is cut short: it ends at byte {len(data):,}, "
+    stop = len(data) if stop is None else stop
+    for field in fields(data, start, stop, min_bytes):
+        if field.end > stop:
+            raise TruncatedError(
+                f"it is cut short: it ends at byte {stop:,}, "
                 f"but field {field.number} runs to byte {field.end:,}"
             )
         yield field
@@ -73,7 +89,7 @@ def read_delimited(stream: BinaryIO) -> bytes | None:
             break
     if not prefix:
         return None
-    length, _ = _read_varint(prefix, 0)
+    length, _ = _read_varint(prefix, 0, len(prefix))
     if length > MAX_MESSAGE_BYTES:
         raise FramingError(f"its length prefix is {length:,}, past protobuf's limit of 2 GiB")
     # By chunks: a pipe gives short reads, and a wrong prefix must not reserve 2 GiB.
@@ -89,12 +105,14 @@ def read_delimited(stream: BinaryIO) -> bytes | None:
     return b"".join(chunks)
 
 
-def _read_varint(data: bytes | memoryview, start: int) -> tuple[int, int]:
+def _read_varint(data: Data, start: int, stop: int) -> tuple[int, int]:
+    if start < stop and data[start] < 0x80:
+        return data[start], start + 1
     value = 0
-    for place, byte in enumerate(data[start : start + _MAX_VARINT_BYTES]):
+    for place, byte in enumerate(data[start : min(stop, start + _MAX_VARINT_BYTES)]):
         value |= (byte & 0x7F) << 7 * place
         if byte < 0x80:
             return value, start + place + 1
-    if len(data) - start < _MAX_VARINT_BYTES:
-        raise FramingError(f"it is cut short: it ends at byte {len(data):,}, inside a number")
+    if stop - start < _MAX_VARINT_BYTES:
+        raise TruncatedError(f"it is cut short: it ends at byte {stop:,}, inside a number")
     raise FramingError(f"the number at byte {start:,} never ends; it is damaged, or not protobuf")

@@ -91,8 +91,9 @@ def merge_bytes(proto: Any, data: bytes | memoryview) -> None:
     except (DecodeError, UnicodeDecodeError) as error:
         for _ in whole_fields(data):
             pass
-        cause = "a text field is not UTF-8" if "utf" in str(error).lower() else "a field is damaged"
-        raise FramingError(f"{cause}, or this is another kind of message") from error
+        raise FramingError(
+            "a field is damaged or its text is not UTF-8, or this is another kind of message"
+        ) from error
     # protobuf sets such a field aside, and so reads almost any message as an empty one.
     for number in unknown_numbers(proto):
         if field := proto.DESCRIPTOR.fields_by_number.get(number):

@@ -6,6 +6,7 @@ from math import prod
 from typing import TypeAlias
 
 from dims64.element_types import BY_ONNX_CODE, ElementType
+from dims64.errors import ModelError
 from dims64.model.schema import ModelProto, ValueInfoProto
 from dims64.model.shape_tensors import shape_deciding_tensors
 
@@ -48,6 +49,13 @@ class Declared:
         """`INPUT[i]`: axis i, or for a shape tensor, value i."""
         return f"{self.name}[{index}]"
 
+    def place(self, index: int) -> str:
+        """The same in words: "axis 0 (batch) of input 'x'"."""
+        name = self.variables[index]
+        named = f" ({name})" if isinstance(name, str) and name != self.slot(index) else ""
+        part = "value" if self.is_shape_tensor else "axis"
+        return f"{part} {index}{named} of input {self.name!r}"
+
     @property
     def variables(self) -> tuple[int | str, ...]:
         """What a profile gives ranges for, in order: a fixed extent, or a symbol's name.
@@ -86,6 +94,9 @@ def declared_outputs(model: ModelProto) -> tuple[Declared, ...]:
 def _declare(value: ValueInfoProto, decides_shapes: bool) -> Declared:
     tensor = value.type.tensor_type
     shape = tuple(_axes(value)) if tensor.HasField("shape") else None
+    # protobuf gives bytes for such text, which TensorRT's bindings cannot take or return.
+    if any(isinstance(name, bytes) for name in (value.name, *(shape or ()))):
+        raise ModelError(f"the name of {value.name!r} or of its axis is not UTF-8; rename it")
     return Declared(value.name, BY_ONNX_CODE.get(tensor.elem_type), shape, decides_shapes)
 
 

@@ -10,11 +10,11 @@ from google.protobuf.message import DecodeError
 
 from dims64.errors import FormatError
 from dims64.files import StrPath, file_errors, likely_cause
+from dims64.messages.framing import MAX_MESSAGE_BYTES, FramingError, TruncatedError
 from dims64.model.declared import Declared, declared_inputs, declared_outputs
 from dims64.model.schema import ModelProto
-from dims64.model.skipper import TruncatedError, without_weights
+from dims64.model.skipper import without_weights
 
-_MAX_FILE_BYTES = 2**31 - 1  # protobuf's limit; larger models keep their weights in other files
 _IR_VERSION_KEY = b"\x08"  # how every exporter's file starts
 
 
@@ -40,14 +40,14 @@ def read_model(path: StrPath) -> OnnxModel:
         head = file.read(64)
         if cause := likely_cause(head):
             raise _not_onnx(path, cause)
-        if os.fstat(file.fileno()).st_size > _MAX_FILE_BYTES:
+        if os.fstat(file.fileno()).st_size > MAX_MESSAGE_BYTES:
             raise _not_onnx(path, "it passes protobuf's limit of 2 GiB; export with external data")
         try:
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 proto = ModelProto.FromString(without_weights(data))
-        except DecodeError as error:
+        except (DecodeError, FramingError) as error:
             if isinstance(error, TruncatedError) and head.startswith(_IR_VERSION_KEY):
-                cause = f"the file is cut short ({error}); download or copy it again"
+                cause = f"{error}; download or copy it again"
             raise _not_onnx(path, cause or "it is damaged, or in another format") from error
     if not proto.graph.output:
         raise _not_onnx(path, "it holds no graph with outputs")

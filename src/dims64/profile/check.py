@@ -1,11 +1,10 @@
 """Everything that can be said about a build before it starts."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dims64.errors import Dims64Warning, ProfileError
+from dims64.errors import ProfileError
 from dims64.files import StrPath
 from dims64.model.analysis import Analysis, Unseen, analyze
 from dims64.model.declared import Declared
@@ -19,6 +18,7 @@ from dims64.profile.profile import Profile, Profiles, read_profiles
 from dims64.profile.resolve import Resolution, ResolvedProfile
 from dims64.symbolic import Condition
 from dims64.symbolic.sizes import accepted_sizes
+from dims64.warning import warn
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def check_declared(
     if faults:
         raise ProfileError(*faults)
     for note in notes:
-        warnings.warn(note, Dims64Warning, stacklevel=4)
+        warn(note)
     buffers = [replace(each, format=formats.get(each.name, each.format)) for each in buffers]
     return Checked(
         declared=tuple(inputs),

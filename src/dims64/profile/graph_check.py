@@ -67,11 +67,11 @@ class GraphCheck:
         given, axis = self._axes[name], self._accepted.axes[name]
         wrong = {end: getattr(given, end) for end in broken}
         if given.min == given.max:
-            yield f"{_requirement(name, axis, broken['min'], given.min)}, but it is {given.min}"
+            yield f"{requirement(name, axis, broken['min'], given.min)}, but it is {given.min}"
         else:
             end, condition = list(broken.items())[-1]
             ends = " and ".join(f"its {end} is {size}" for end, size in wrong.items())
-            yield f"{_requirement(name, axis, condition, wrong[end])}, but {ends}"
+            yield f"{requirement(name, axis, condition, wrong[end])}, but {ends}"
         yield from dict.fromkeys(condition.explanation for condition in broken.values())
         for size in dict.fromkeys(wrong.values()):
             nearest = _nearest(axis.sizes, size)
@@ -174,7 +174,8 @@ def _must(name: str, axis: AxisSizes) -> str:
     return f"{name} {'can' if str(axis).startswith('at most') else 'must'} be {axis}"
 
 
-def _requirement(name: str, axis: AxisSizes, broken: Condition, size: int) -> str:
+def requirement(name: str, axis: AxisSizes, broken: Condition, size: int) -> str:
+    """What an axis must be, said to someone whose `size` broke a condition."""
     if size == 0 and size not in axis.domain:
         return f"{name} cannot be 0"
     return state(broken) if axis.unsolved or size not in axis.domain else _must(name, axis)

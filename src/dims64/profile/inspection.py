@@ -40,7 +40,8 @@ class Inspection:
         """Draws the accepted sizes of one or two axes; by default, those that are restricted."""
         from dims64.profile.plot import draw
 
-        draw(self, path, axes if isinstance(axes, Mapping) else dict.fromkeys(axes))
+        windows = axes if isinstance(axes, Mapping) else dict.fromkeys(axes)
+        draw(self.accepted, path, windows, complete=self.analysis.is_complete)
 
     def to_json(self) -> dict[str, Any]:
         def tensor(declared: Declared, shapes: Mapping[str, ShapeFact]) -> dict[str, Any]:

@@ -37,12 +37,7 @@ class _Slot:
         return self.owner.variables[self.index]
 
     def __str__(self) -> str:
-        part = "value" if self.owner.is_shape_tensor else "axis"
-        name = self.variable
-        named = (
-            f" ({name})" if isinstance(name, str) and name != self.owner.slot(self.index) else ""
-        )
-        return f"{part} {self.index}{named} of input {self.owner.name!r}"
+        return self.owner.place(self.index)
 
 
 def dim_flag(name: str, sizes: object) -> str:

@@ -1,15 +1,17 @@
 """Builds an engine, once everything that can be checked has been."""
 
+import hashlib
 import os
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any
 
 from dims64 import _native
-from dims64.errors import BuildError, Dims64Warning, ProfileError, UsageError
-from dims64.files import StrPath, replacing, require_writable
+from dims64.errors import BuildError, ProfileError, UsageError
+from dims64.files import StrPath, require_writable
+from dims64.manifest import Manifest
+from dims64.manifest.paths import manifest_of
 from dims64.profile.check import Checked
 from dims64.profile.profile import Profiles, read_profiles
 from dims64.trt import options
@@ -17,27 +19,30 @@ from dims64.trt.log import Log, recording
 from dims64.trt.progress import ProgressCallback, Watch
 from dims64.trt.runtime import describe, is_rtx
 from dims64.trt.source import Source, open_model, open_network
+from dims64.warning import warn
+
+_FORMAT_HINT = (
+    "\n  TensorRT-RTX fails so on a fixed-shape input in a padding format, unless exactly one axis "
+    "stands before C; give it one, or leave the input LINEAR"
+)
 
 
 @dataclass(frozen=True)
 class BuiltEngine:
     data: memoryview
     """The serialized engine, as `Runtime.deserialize_cuda_engine` takes it."""
-    checked: Checked
-    tensorrt: str
-    """The name and version of the TensorRT that built it."""
-    targets: tuple[str, ...]
-    """The GPUs that were named. Empty for the default."""
-    activation_bytes: tuple[int, ...]
-    """The memory that TensorRT reported for each profile."""
+    manifest: Manifest
+
+    @property
+    def checked(self) -> Checked:
+        return self.manifest.checked
 
     def __bytes__(self) -> bytes:
         return bytes(self.data)
 
     def save(self, path: StrPath) -> None:
-        """Writes the engine. Until it is whole, `path` keeps what it had."""
-        with replacing(path) as file:
-            file.write(self.data)
+        """Writes the engine, and its manifest to `<path>.json`. Neither is ever half written."""
+        self.manifest.save_with(self.data, path)
 
 
 def build(
@@ -62,7 +67,7 @@ def build(
     "tensorrt". `configure` gets the raw `IBuilderConfig` last of all. Ctrl-C cancels.
     """
     from_file = isinstance(model_or_network, str | os.PathLike)
-    for path in (output, timing_cache):
+    for path in (output, None if output is None else manifest_of(output), timing_cache):
         if path is not None:
             require_writable(path)
             if from_file and os.path.realpath(path) == os.path.realpath(model_or_network):
@@ -98,20 +103,23 @@ def build(
         log.errors.clear()  # what the parser recovered from is not the cause of a failed build
         memory = source.builder.build_serialized_network(source.network, config)
         del monitor
-    notes = _judge(trt, memory, log, force)
-    engine = BuiltEngine(
-        memoryview(memory).cast("B"),  # the bindings label these bytes as floats
-        replace(source.checked, warnings=(*source.checked.warnings, *notes)),
-        describe(trt),
-        options.targets_of(trt, config),
-        tuple(log.activation_bytes),
+    notes = _judge(trt, source.checked, memory, log, force)
+    data = memoryview(memory).cast("B")  # the bindings label these bytes as floats
+    manifest = Manifest(
+        checked=replace(source.checked, warnings=(*source.checked.warnings, *notes)),
+        tensorrt=describe(trt),
+        targets=options.targets_of(trt, config),
+        activation_bytes=tuple(log.activation_bytes),
+        engine_bytes=len(data),
+        engine_sha256=hashlib.sha256(data).hexdigest(),
     )
+    engine = BuiltEngine(data, manifest)
     if output is not None:
         engine.save(output)
     if timing_cache is not None:
         options.save_timing_cache(config, timing_cache)
     for note in notes:
-        warnings.warn(note, Dims64Warning, stacklevel=2)
+        warn(note)
     return engine
 
 
@@ -131,10 +139,13 @@ def _add_profiles(source: Source, config: Any) -> None:
         config.add_optimization_profile(profile)
 
 
-def _judge(trt: ModuleType, memory: Any, log: Log, force: bool) -> list[str]:
+def _judge(trt: ModuleType, checked: Checked, memory: Any, log: Log, force: bool) -> list[str]:
     """Raises if the build failed or its engine cannot run; otherwise gives its warnings."""
     if memory is None:
-        raise BuildError(f"{describe(trt)} could not build the engine\n  {log.cause()}")
+        cause = log.cause()
+        if "MyelinCheckException" in cause and any(b.format != "LINEAR" for b in checked.inputs):
+            cause += _FORMAT_HINT
+        raise BuildError(f"{describe(trt)} could not build the engine\n  {cause}")
     if log.inconsistencies and not force:
         raise ProfileError(
             *(

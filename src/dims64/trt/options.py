@@ -16,7 +16,8 @@ from dims64.trt.runtime import describe, is_rtx
 _OPTIMIZATION_LEVELS = range(6)
 
 
-def load_plugins(trt: ModuleType, builder: Any, libraries: Iterable[StrPath]) -> None:
+def load_plugins(trt: ModuleType, owner: Any, libraries: Iterable[StrPath]) -> None:
+    """`owner` is the builder or the runtime that is to find them."""
     trt.init_libnvinfer_plugins(logger_for(trt), "")
     for library in libraries:
         path = str(Path(library).absolute()) if Path(library).exists() else str(library)
@@ -24,7 +25,7 @@ def load_plugins(trt: ModuleType, builder: Any, libraries: Iterable[StrPath]) ->
             loaded = ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
         # Older libraries register their plugins as they load; newer ones wait to be asked.
         waits = hasattr(loaded, "getCreators") or hasattr(loaded, "getPluginCreators")
-        if waits and not builder.get_plugin_registry().load_library(path):
+        if waits and not owner.get_plugin_registry().load_library(path):
             raise FileError(f"{describe(trt)} cannot register the plugins of {library}")
 
 

@@ -57,6 +57,11 @@ def describe(trt: ModuleType) -> str:
     return f"{'TensorRT-RTX' if is_rtx(trt) else 'TensorRT'} {trt.__version__}"
 
 
+def backend_of(description: str) -> str:
+    """The backend that `describe` gave this for."""
+    return "rtx" if description.startswith("TensorRT-RTX") else "tensorrt"
+
+
 def tensorrt_dtype(trt: ModuleType, dtype: Any) -> Any:
     """This TensorRT's `DataType` for anything that names an element type."""
     kind = element_type(dtype)

@@ -1,0 +1,52 @@
+"""Holds a request's arrays against an engine's manifest. It needs no GPU."""
+
+from collections.abc import Mapping
+from reprlib import repr as brief
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dims64.errors import ShapeError, ShapeTypeError
+from dims64.manifest import Manifest, Plan
+from dims64.profile.buffers import Buffer
+from dims64.text import choices, listing
+
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+
+def read_feeds(manifest: Manifest, inputs: Mapping[str, Any]) -> tuple[Arrays, Plan]:
+    """Raises `ShapeError` with every name, type and axis that the engine would refuse."""
+    if not isinstance(inputs, Mapping):
+        raise ShapeTypeError(f"give the inputs as {{name: array}}, not {brief(inputs)}")
+    buffers = {each.name: each for each in manifest.checked.inputs}
+    arrays = {name: np.asarray(inputs[name]) for name in inputs if name in buffers}
+    faults = [
+        f"there is no input {name!r}; {choices(str(name), buffers)}"
+        for name in inputs
+        if name not in buffers
+    ]
+    if missing := [name for name in buffers if name not in arrays]:
+        faults.append(f"the request lacks {listing(missing)}; give an array for every input")
+    faults += (
+        f"input {name!r} is {array.dtype}, but the engine takes {kind}; cast it with astype"
+        for name, array in arrays.items()
+        if (kind := buffers[name].dtype) and array.dtype.newbyteorder("=") != kind.numpy_dtype()
+    )
+    if faults:
+        raise ShapeError("\n".join(faults))
+    shapes = {name: array.shape for name, array in arrays.items()}
+    values = {name: each.ravel() for name, each in arrays.items() if buffers[name].is_shape_tensor}
+    return arrays, manifest.plan(shapes, values or None)
+
+
+def largest_shape(manifest: Manifest, buffer: Buffer) -> tuple[int, ...]:
+    """What to allocate for: of the profiles' max shapes, the one that takes most bytes.
+
+    An extent that only a run can tell counts as 1, and its buffer grows when TensorRT asks.
+    """
+    axes = max(
+        (profile.axes for profile in manifest.checked.profiles),
+        key=lambda each: buffer.nbytes_at(each, "max") or 0,
+    )
+    return tuple(1 if size is None else size for size in buffer.shape_at(axes, "max") or ())

@@ -1,0 +1,149 @@
+"""`Manifest`: the file `<engine>.json`, and the questions that it answers."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from dims64.errors import Dims64Error, FileError, FormatError
+from dims64.files import StrPath, file_errors, likely_cause, replacing
+from dims64.manifest.document import Fields, checked_json, read_checked
+from dims64.manifest.paths import FORMAT_NAME, engine_and_manifest, manifest_of
+from dims64.manifest.plan import Plan, Planner
+from dims64.profile.check import Checked
+
+FORMAT_VERSION = 1
+MAX_MANIFEST_BYTES = 16 * 2**20
+
+
+@dataclass(frozen=True)
+class Manifest:
+    checked: Checked
+    """The engine's inputs, outputs and profiles, and the conditions of its graph."""
+    tensorrt: str
+    """The name and version of the TensorRT that built it."""
+    targets: tuple[str, ...]
+    """The GPUs that were named. Empty for the default."""
+    activation_bytes: tuple[int, ...]
+    """The memory that TensorRT reported for each profile."""
+    engine_bytes: int
+    engine_sha256: str
+
+    @classmethod
+    def load(cls, path: StrPath, *, verify: bool = True) -> Self:
+        """Reads the manifest of an engine. `path` is either file.
+
+        With `verify`, it also reads the engine, and refuses a manifest that is of another. A
+        manifest with no engine beside it opens by its own name, for a server that only checks.
+        """
+        engine, own = engine_and_manifest(path)
+        if engine.is_file() and not own.exists():
+            raise FileError(
+                f"{engine} has no manifest: {own.name} is missing. Copy it along with the engine, "
+                "or build the engine with `dims64 build`, which writes it"
+            )
+        with file_errors("read", own if engine.exists() else path), own.open("rb") as file:
+            data = file.read(MAX_MANIFEST_BYTES + 1)
+        try:
+            manifest = cls.from_json(_parse(data))
+        except Dims64Error as error:
+            raise FormatError(f"cannot read {own} as an engine's manifest: {error}") from error
+        if verify and (engine.exists() or Path(path) != own):
+            with file_errors("read", engine), engine.open("rb") as file:
+                manifest._require(engine, hashlib.file_digest(file, "sha256"), file.tell())
+        return manifest
+
+    def read_engine(self, path: StrPath) -> bytes:
+        """The engine's bytes, if they are the ones that this manifest describes."""
+        engine, _ = engine_and_manifest(path)
+        with file_errors("read", engine):
+            data = engine.read_bytes()
+        self._require(engine, hashlib.sha256(data), len(data))
+        return data
+
+    def save_with(self, engine: memoryview, path: StrPath) -> None:
+        """Writes the engine to `path`, and this beside it. Neither is replaced until both fit."""
+        with replacing(manifest_of(path)) as own:
+            own.write(json.dumps(self.to_json(), indent=2).encode() + b"\n")
+            own.flush()
+            with replacing(path) as file:
+                file.write(engine)
+
+    def plan(
+        self, shapes: Mapping[str, Sequence[int]], values: Mapping[str, Any] | None = None
+    ) -> Plan:
+        """Checks a request's input shapes, picks its profile, and sizes every buffer.
+
+        `values` gives shape tensors' values. An input may be left out if the others settle it.
+        Raises `ShapeError`, naming each axis that is out of range. Threads may share a manifest.
+        """
+        return self._planner.plan(shapes, values)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT_NAME,
+            "version": FORMAT_VERSION,
+            "engine": {
+                "bytes": self.engine_bytes,
+                "sha256": self.engine_sha256,
+                "tensorrt": self.tensorrt,
+                "targets": list(self.targets),
+                "activation_bytes": list(self.activation_bytes),
+            },
+            **checked_json(self.checked),
+        }
+
+    @classmethod
+    def from_json(cls, document: Any) -> Self:
+        if not isinstance(document, dict) or document.get("format") != FORMAT_NAME:
+            raise FormatError("it is JSON of another kind, which `dims64 build` did not write")
+        fields = Fields(document)
+        if (version := fields.one("version", int)) != FORMAT_VERSION:
+            raise FormatError(
+                f"it has format version {version}, but this dims64 reads {FORMAT_VERSION}; "
+                "upgrade dims64"
+            )
+        engine = fields.table("engine")
+        return cls(
+            read_checked(fields),
+            engine.one("tensorrt", str),
+            engine.many("targets", str),
+            engine.many("activation_bytes", int),
+            engine.one("bytes", int),
+            engine.one("sha256", str),
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_json, (self.to_json(),)  # the planner's cache cannot be pickled
+
+    @cached_property
+    def _planner(self) -> Planner:
+        return Planner(self.checked)
+
+    def _require(self, engine: Path, digest: "hashlib._Hash", size: int) -> None:
+        if digest.hexdigest() == self.engine_sha256:
+            return
+        with file_errors("read", engine), engine.open("rb") as file:
+            cause = likely_cause(file.read(64))
+        difference = (
+            "its checksum differs"
+            if size == self.engine_bytes
+            else f"it has {size:,} bytes, not {self.engine_bytes:,}"
+        )
+        raise FormatError(
+            f"{manifest_of(engine)} belongs to another engine than {engine}: {difference}\n"
+            f"  {cause or 'copy the two files together again, or build the engine again'}"
+        )
+
+
+def _parse(data: bytes) -> Any:
+    if len(data) > MAX_MANIFEST_BYTES:
+        raise FormatError(f"it passes the limit of {MAX_MANIFEST_BYTES // 2**20} MiB")
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:
+        damaged = f"it is cut short or damaged ({error}); copy it again"
+        raise FormatError(likely_cause(data[:64]) or damaged) from error

@@ -1,0 +1,165 @@
+"""Checks one request against an engine's profiles, and sizes its buffers."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property, lru_cache
+from math import prod
+from reprlib import repr as brief
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeAlias
+
+from dims64.errors import ShapeError, ShapeTypeError
+from dims64.layout import nbytes
+from dims64.manifest.request import Binder, Given
+from dims64.profile.buffers import Buffer
+from dims64.profile.check import Checked
+from dims64.profile.graph_check import domains, requirement
+from dims64.profile.resolve import ResolvedProfile
+from dims64.symbolic import Condition
+from dims64.symbolic.sizes.accepted import AcceptedSizes, accepted_sizes, essential
+from dims64.symbolic.sizes.words import state
+
+CACHED_PLANS = 4096
+
+Shape: TypeAlias = tuple[int | None, ...]
+_Sizer: TypeAlias = Callable[[Mapping[str, int]], tuple[Shape | None, int | None]]
+
+
+class Plan(NamedTuple):
+    """How to run one request. None stands for what is known only after the run."""
+
+    profile: int
+    """Of the profiles that hold the request, the one whose opt is nearest to it."""
+    axes: Mapping[str, int]
+    input_shapes: Mapping[str, tuple[int, ...]]
+    output_shapes: Mapping[str, Shape | None]
+    nbytes: Mapping[str, int | None]
+    """The size of each input's and output's buffer, padding included."""
+
+
+class Planner:
+    def __init__(self, checked: Checked) -> None:
+        self._checked, self._profiles = checked, checked.profiles
+        self._binder = Binder(checked.declared)
+        self._limits = [list(each.axes.items()) for each in checked.profiles]
+        # Most conditions hold everywhere inside a profile, and need no test on each request.
+        self._conditions = [
+            essential(checked.conditions, {name: (r.min, r.max) for name, r in each.axes.items()})
+            for each in checked.profiles
+        ]
+        self._inputs = _grouped(checked.inputs)
+        self._outputs = _grouped(checked.outputs)
+        self._cached = lru_cache(CACHED_PLANS)(self._new_plan)
+
+    def plan(self, shapes: Mapping[str, Any], values: Mapping[str, Any] | None) -> Plan:
+        try:
+            if values is None:
+                return self._cached(tuple(shapes.items()))
+        except ShapeTypeError:
+            raise
+        except (AttributeError, TypeError):  # no mapping, or shapes that cannot be hashed
+            pass
+        return self._cached(_hashable(shapes), _hashable(values or {}))
+
+    def _new_plan(self, shapes: Given, values: Given = ()) -> Plan:
+        axes = self._binder.bind(shapes, values)
+        profile = self._nearest_profile(axes)
+        for condition in self._conditions[profile]:
+            if not condition.holds(axes):
+                raise ShapeError(f"{self._breach(condition, axes)}\n  {condition.explanation}")
+        inputs: dict[str, Any] = {}
+        outputs: dict[str, Shape | None] = {}
+        sizes_in_bytes = {}
+        for found, groups in ((inputs, self._inputs), (outputs, self._outputs)):
+            for names, sizer in groups:
+                shape, size = sizer(axes)
+                for name in names:
+                    found[name] = shape
+                    sizes_in_bytes[name] = size
+        shared = MappingProxyType  # every later request of this shape gets the same plan
+        return Plan(profile, shared(axes), shared(inputs), shared(outputs), shared(sizes_in_bytes))
+
+    def _nearest_profile(self, axes: Mapping[str, int]) -> int:
+        best, least = None, 0
+        for index, limits in enumerate(self._limits):
+            distance = 0
+            for name, (low, opt, high) in limits:
+                size = axes[name]
+                if not low <= size <= high:
+                    break
+                distance += abs(size - opt)
+            else:
+                if best is None or distance < least:
+                    best, least = index, distance
+        if best is None:
+            raise ShapeError("\n  ".join(self._misses(axes)))
+        return best
+
+    def _breach(self, condition: Condition, axes: Mapping[str, int]) -> str:
+        sizes = {name: size for name, size in axes.items() if name in condition.symbols}
+        if len(sizes) != 1:
+            found = ", ".join(f"{name} is {size}" for name, size in sizes.items())
+            return f"{state(condition)}, but {found}" if sizes else "the model cannot run"
+        ((name, size),) = sizes.items()
+        return f"{requirement(name, self._accepted.axes[name], condition, size)}, but it is {size}"
+
+    @cached_property
+    def _accepted(self) -> AcceptedSizes:
+        return accepted_sizes(self._checked.conditions, domains(self._checked.declared))
+
+    def _misses(self, axes: Mapping[str, int]) -> Iterator[str]:
+        yield "the engine was not built for these shapes; resize the request, or widen its ranges"
+        for index, profile in enumerate(self._profiles):
+            label = f"profile {profile.name or index}: " if len(self._profiles) > 1 else ""
+            yield from (label + miss for miss in self._outside(profile, axes))
+
+    def _outside(self, profile: ResolvedProfile, axes: Mapping[str, int]) -> Iterator[str]:
+        for name, (low, _, high) in profile.axes.items():
+            if not low <= axes[name] <= high:
+                allowed = low if low == high else f"{low} to {high}"
+                yield f"{self._binder.place(name)} is {axes[name]}, but must be {allowed}"
+
+
+def _hashable(given: Any) -> Given:
+    if not isinstance(given, Mapping):
+        raise ShapeTypeError(f"give a mapping from inputs' names, not {brief(given)}")
+    items = tuple([(name, _flat(numbers)) for name, numbers in given.items()])
+    try:
+        hash(items)
+    except TypeError:
+        raise ShapeTypeError(f"give each input a flat list of integers: {brief(given)}") from None
+    return items
+
+
+def _flat(numbers: Any) -> Any:
+    numbers = numbers.tolist() if hasattr(numbers, "tolist") else numbers
+    return tuple(numbers) if isinstance(numbers, list) else numbers
+
+
+def _grouped(buffers: Iterable[Buffer]) -> list[tuple[list[str], _Sizer]]:
+    """Buffers that are alike, as a cache's many are, get sized once."""
+    groups: dict[tuple[Any, ...], tuple[list[str], _Sizer]] = {}
+    for buffer in buffers:
+        key = (str(buffer.shape), buffer.dtype, buffer.format)
+        groups.setdefault(key, ([], _sizer(buffer)))[0].append(buffer.name)
+    return list(groups.values())
+
+
+def _sizer(buffer: Buffer) -> _Sizer:
+    if buffer.shape.rank is None:
+        return lambda _: (None, None)
+    fixed: list[Any] = [None if each is None else each.as_int() for each in buffer.shape]
+    varying = [(axis, each) for axis, each in enumerate(buffer.shape) if each and each.symbols]
+    kind = buffer.dtype if all(each is not None for each in buffer.shape) else None
+    is_linear = buffer.format == "LINEAR"
+
+    def size(axes: Mapping[str, int]) -> tuple[Shape | None, int | None]:
+        shape = fixed.copy()
+        for axis, extent in varying:
+            shape[axis] = extent.evaluate(axes)
+        if kind is None:
+            return tuple(shape), None
+        if is_linear:
+            return tuple(shape), kind.packed_bytes(prod(shape))
+        return tuple(shape), nbytes(shape, kind, buffer.format)
+
+    return size

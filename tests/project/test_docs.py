@@ -1,0 +1,68 @@
+"""The examples and the docs' code run, each in an empty folder with MiniLM as model.onnx."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import models
+from support.command import python
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def pages_with(language):
+    return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "model.onnx").symlink_to(models.minilm())
+    return tmp_path
+
+
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_an_example_runs(example, folder):
+    command = [sys.executable, example, "model.onnx"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout
+
+
+@pytest.mark.parametrize("page", pages_with("python"))
+def test_a_pages_python_runs(page, folder):
+    result = python("\n".join(blocks(page, "python")), cwd=folder)
+    assert result.status == 0, result.err
+
+
+@pytest.mark.parametrize("page", pages_with("console"))
+def test_a_pages_commands_print_what_it_shows(page, folder):
+    """A line of `...`, or `...` inside a line, stands for any text."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    sessions = "".join(blocks(page, "console"))
+    for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", sessions, re.M):
+        printed = subprocess.run(
+            command,
+            shell=True,
+            cwd=folder,
+            env=os.environ | {"PATH": path},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        ).stdout
+        pattern = ".*".join(re.escape(part.strip("\n")) for part in shown.split("..."))
+        assert re.fullmatch(pattern, printed.strip("\n"), re.S), f"$ {command}\n{printed}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.S)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []

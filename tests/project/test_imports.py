@@ -1,0 +1,60 @@
+"""Imports go one way, and each heavy dependency has one door."""
+
+import ast
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+from support.command import python
+
+import dims64
+
+SOURCE = Path(dims64.__file__).parent
+ORDER = ["", "symbolic", "messages", "layout", "model", "profile", "manifest", "trt", "cuda", "cli"]
+DOORS = {"tensorrt": "trt", "tensorrt_rtx": "trt", "pycuda": "cuda", "rich": "cli"}
+MODULES = {
+    ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in SOURCE.rglob("*.py")
+}
+
+
+def imported_by(nodes):
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            inner = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in MODULES else node.module for name in inner)
+
+
+def package_of(module):
+    part = [*module.split("."), ""][1]
+    return part if (SOURCE / part).is_dir() else ""
+
+
+def test_a_package_imports_only_those_before_it():
+    wrong = [
+        f"{module} imports {target}"
+        for module, path in MODULES.items()
+        if module not in ("dims64", "dims64.__main__")
+        for target in imported_by(ast.walk(ast.parse(path.read_text())))
+        if (
+            ORDER.index(package_of(target)) > ORDER.index(package_of(module))
+            if target in MODULES
+            else DOORS.get(target.partition(".")[0], package_of(module)) != package_of(module)
+        )
+    ]
+    assert wrong == []
+
+
+def test_modules_load_without_a_cycle():
+    graph = {
+        module: set(imported_by(ast.parse(path.read_text()).body)) & MODULES.keys() - {"dims64"}
+        for module, path in MODULES.items()
+    }
+    assert set(TopologicalSorter(graph).static_order()) == MODULES.keys()
+
+
+def test_importing_dims64_loads_only_the_extension():
+    code = "import sys; old = set(sys.modules); import dims64; print(*set(sys.modules) - old)"
+    loaded = {name for name in python(code).out.split() if not name.startswith("dims64")}
+    assert loaded <= {"_cffi_backend"}

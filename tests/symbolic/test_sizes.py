@@ -1,0 +1,72 @@
+import random
+
+import pytest
+
+from dims64 import Condition, TDim
+from dims64.symbolic.sizes import accepted_sizes, solve_axis
+from dims64.symbolic.sizes.words import state
+
+ALL = range(1, 2**31)
+
+
+def condition(left, relation, right):
+    return Condition(relation, TDim.parse(left), TDim.parse(right))
+
+
+def random_extent(rng, depth):
+    if not depth:
+        return rng.choice([TDim.symbol("n"), TDim.symbol("n"), TDim(rng.randint(0, 40))])
+    inner, number = random_extent(rng, depth - 1), rng.randint(1, 8)
+    other = random_extent(rng, rng.randrange(depth))
+    return rng.choice(
+        [
+            *(inner + other, inner - other, inner * number, inner // number, inner % number),
+            *(inner.ceil_div(number), inner.min(other), inner.max(other), inner * other),
+        ]
+    )
+
+
+def test_solving_agrees_with_trying_every_size():
+    rng, domain, solved = random.Random(0), range(1, 300), 0
+    for _ in range(400):
+        relation = rng.choice(["==", "<=", "divides", "broadcasts"])
+        rule = Condition(relation, random_extent(rng, rng.randrange(3)), random_extent(rng, 3))
+        axis = solve_axis([rule], "n", domain)
+        if rule.symbols and not axis.unsolved:
+            solved += 1
+            assert list(axis.sizes) == [n for n in domain if rule.holds({"n": n})], str(rule)
+    assert solved > 300
+
+
+@pytest.mark.parametrize(
+    ("rules", "words"),
+    [
+        ([], "any size"),
+        ([("n", "<=", "512"), ("n", "<=", "1024")], "at most 512"),
+        ([("7", "<=", "(n - 7)//2 + 1")], "at least 19"),
+        ([("33", "<=", "n"), ("n", "<=", "80")], "from 33 to 80"),
+        ([("n", "==", "32*ceil(n/32)")], "a multiple of 32"),
+        (
+            [("16", "divides", "n - 1"), ("n", "<=", "999")],
+            "1 more than a multiple of 16, at most 993",
+        ),
+        (
+            [("ceil(n/4)", "==", "8*ceil(n/32)")],
+            "29–32, 61–64, 93–96, … (every multiple of 32 works)",
+        ),
+        ([("n", "broadcasts", "77")], "1 or 77"),
+        ([("n", "<=", "3"), ("5", "<=", "n")], "no size"),
+    ],
+)
+def test_sizes_up_to_2_to_the_31_in_words(rules, words):
+    assert str(solve_axis([condition(*rule) for rule in rules], "n", ALL)) == words
+
+
+def test_rules_that_follow_from_others_are_left_out():
+    rules = [
+        condition("total", "broadcasts", "past + new"),
+        condition("past + new", "==", "total"),
+        condition("new", "<=", "total"),
+    ]
+    accepted = accepted_sizes(rules, dict.fromkeys(["past", "new", "total"], ALL))
+    assert [state(rule) for rule in accepted.rules] == ["total must equal new + past"]
