@@ -55,6 +55,11 @@ def test_a_static_model(model_of):
     assert (static.max_batch_size, dims(static)) == (0, [[3, 1152, 2048]] * 2)
 
 
+def test_an_empty_axis_is_left_open(model_of):
+    empty = config(model_of({"x": ["N", 4]}), {"N": 0})
+    assert (empty.max_batch_size, dims(empty)) == (0, [[-1, 4]] * 2)
+
+
 def test_a_tensor_with_only_a_batch_axis_is_reshaped(model_of):
     (x,) = config(model_of({"x": ["N"]}), {"N": (1, 2, 8)}).input
     assert (x.dims, x.HasField("reshape"), x.reshape.shape) == ([1], True, [])

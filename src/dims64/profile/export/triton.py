@@ -60,6 +60,8 @@ def _obstacles_to_batching(checked: Checked) -> Iterator[str]:
             yield f"axis 0 of {name} is not axis 0 of {leader.name!r}"
         elif any(each is not None and each.symbols & first.symbols for each in [*buffer.shape][1:]):
             yield f"another axis of {name} depends on axis 0"
+    if not any(profile.inputs[checked.inputs[0].name].max[0] for profile in checked.profiles):
+        yield "axis 0 is always empty"
 
 
 def _max_batch_size(checked: Checked) -> int:
