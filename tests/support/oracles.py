@@ -67,6 +67,11 @@ class Builder:
         self.parser = trt.OnnxParser(self.network, self.logger)
         self.parsed = self.parser.parse(model)
 
+    def output_shapes(self):
+        """As the parser gives them, so with -1 unless the inputs' shapes are fixed."""
+        outputs = map(self.network.get_output, range(self.network.num_outputs))
+        return {tensor.name: tuple(tensor.shape) for tensor in outputs}
+
     def accepts(self, shapes, values=None):
         assert self.parsed, self.errors
         profile = self.builder.create_optimization_profile()

@@ -35,3 +35,8 @@ def test_round_trips_through_json():
 def test_a_missing_value_is_an_error_and_not_a_verdict():
     with pytest.raises(ShapeError, match="'b 2'"):
         Condition("==", a, b).holds({"a": 1})
+
+
+def test_a_guard_reads_as_an_exception():
+    exceptions = [Condition("==", a, b, guard).exception for guard in (TDim(1), a, a - 1, 3 - a)]
+    assert exceptions == ["", "a is 0", "a is 1", "a is 3"]

@@ -1,5 +1,6 @@
 import copy
 import operator
+import os
 import pickle
 import random
 from math import inf
@@ -114,6 +115,39 @@ def test_any_text_parses_or_is_refused(text):
     except Dims64Error:
         return
     assert TDim.parse(str(dim)) == dim
+
+
+def mutated(rng, text):
+    pieces = [
+        *"xyz0179 +-*/%(),'\"\\[]._\n\0é²٣\ud800",
+        "//",
+        "min(",
+        "ceil(",
+        "floor(",
+        "broadcast(",
+    ]
+    pieces += ["\\U0010ffff", "\\ud800", "\\x", "9" * 400, "(" * 60, "*(x + y + 1)" * 4]
+    for _ in range(rng.randint(0, 3)):
+        start, other = rng.randint(0, len(text)), rng.randint(0, len(text))
+        piece = rng.choice(pieces) if rng.random() < 0.8 else text[other : other + 12]
+        text = text[:start] + piece * rng.randint(0, 2) + text[start + rng.randint(0, 2) :]
+    return text
+
+
+def test_fuzzed_text_parses_or_is_refused():
+    rng = random.Random(0)
+    seeds = [str(random_expression(rng, rng.randint(0, 4))[0]) for _ in range(500)]
+    seeds += ["broadcast(x, 'a b', 2)", 'floor((x + 1)/2) - "it\'s"', "x[0]*-y.z"] * 20
+    trials, parsed = 1_000_000 if os.environ.get("DIMS64_FUZZ") == "full" else 5000, 0
+    for _ in range(trials):
+        text = mutated(rng, rng.choice(seeds))
+        try:
+            dim = TDim.parse(text)
+        except Dims64Error:
+            continue
+        parsed += 1
+        assert TDim.parse(str(dim)) == dim, text
+    assert trials / 10 < parsed < trials * 0.9
 
 
 def test_a_constant_works_as_its_int():

@@ -42,13 +42,15 @@ _HOST_OPERATORS = frozenset(
     Sub Sum Tile Transpose Unsqueeze Where Xor""".split()  # noqa: SIM905
 )
 
+_MAX_CALL_DEPTH = 32  # the analysis follows no deeper
+
 _Functions = Mapping[tuple[str, str], list[int]]
 
 
 def shape_deciding_tensors(model: ModelProto) -> set[str]:
     operands: dict[tuple[str, str], list[int]] = {}
     # A function may call one that is defined after it, so repeat until nothing new is found.
-    while True:
+    for _ in range(_MAX_CALL_DEPTH):
         found = {}
         for function in model.functions:
             deciding = _deciding(function.node, operands)
@@ -56,8 +58,9 @@ def shape_deciding_tensors(model: ModelProto) -> set[str]:
                 index for index, name in enumerate(function.input) if name in deciding
             ]
         if found == operands:
-            return _deciding(model.graph.node, operands)
+            break
         operands = found
+    return _deciding(model.graph.node, operands)
 
 
 def _deciding(nodes: Iterable[NodeProto], functions: _Functions) -> set[str]:

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 
 from dims64.errors import FormatError, ShapeError
 from dims64.symbolic.tdim import TDim
+from dims64.symbolic.terms import split_constant
 from dims64.text import choices
 
 Relation: TypeAlias = Literal["==", "<=", "divides", "broadcasts"]
@@ -47,6 +48,15 @@ class Condition:
     def symbols(self) -> frozenset[str]:
         return self.left.symbols | self.right.symbols | self.guard.symbols
 
+    @property
+    def exception(self) -> str:
+        """Where it does not apply, to follow "unless": "mask is 1". Empty if it always does."""
+        if self.guard == 1:
+            return ""
+        varying, offset = split_constant(self.guard.terms)
+        sign = -1 if varying and varying[0][1] < 0 else 1
+        return f"{TDim.from_terms(varying) * sign} is {-offset * sign}"
+
     def holds(self, values: Mapping[str, int]) -> bool:
         """False also where a side has no value, as when it divides by 0."""
         try:
@@ -73,5 +83,5 @@ class Condition:
 
     def __str__(self) -> str:
         wording = "broadcasts with" if self.relation == "broadcasts" else self.relation
-        unless = "" if self.guard == 1 else f", unless {self.guard} is 0"
+        unless = f", unless {self.exception}" if self.exception else ""
         return f"{self.left} {wording} {self.right}{unless}"

@@ -39,7 +39,6 @@ def evaluator(terms: Terms) -> Evaluator:
 
 
 def _product(product: Product) -> Evaluator:
-
     if len(product) == 1:
         return _atom(product[0])
     half = len(product) // 2

@@ -117,8 +117,9 @@ class ShapeFact:
 
 def complexity(dim: TDim) -> tuple[bool, int, int, str]:
     """Sorts the expression that is easiest to read first."""
-    nesting = sum(1 + atom.depth for product, _ in dim.terms for atom in product)
-    return bool(dim.symbols), nesting + len(dim.terms), len(str(dim)), str(dim)
+    size = sum(atom.size for product, _ in dim.terms for atom in product)
+    text = str(dim)
+    return bool(dim.symbols), size, len(text), text
 
 
 def _implied_numbers(pairs: list[tuple[TDim | None, TDim | None]]) -> dict[str, int]:

@@ -2,6 +2,7 @@
 
 import re
 from codecs import decode
+from collections.abc import Callable, Mapping
 from typing import NoReturn
 
 from dims64.errors import UsageError
@@ -27,8 +28,9 @@ _TOKEN = re.compile(
 )
 _MAX_BRACKETS = 2 * MAX_DEPTH + 4
 _SHOWN = 40  # characters either side of a fault
-_PRODUCTS = {"*": multiply, "//": floor_divide, "%": remainder}
-_ROUNDINGS = {"floor": floor_divide, "ceil": ceil_divide}
+_Operations = Mapping[str, Callable[[Terms, Terms], Terms]]
+_PRODUCTS: _Operations = {"*": multiply, "//": floor_divide, "%": remainder}
+_ROUNDINGS: _Operations = {"floor": floor_divide, "ceil": ceil_divide}
 _FUNCTIONS = ("min", "max", "broadcast", *_ROUNDINGS)
 
 

@@ -39,12 +39,15 @@ class Atom:
     """A symbol's name."""
     symbols: frozenset[str] = field(init=False)
     depth: int = field(init=False)
+    size: int = field(init=False)
+    """How hard it is to read: a symbol counts 1, and a function 2 more than its operands."""
 
     def __post_init__(self) -> None:
         inner = [atom for operand in self.operands for atom in atoms(operand)]
         names = frozenset().union(*(atom.symbols for atom in inner)) or frozenset((self.name,))
         object.__setattr__(self, "symbols", names)
         object.__setattr__(self, "depth", max((atom.depth + 1 for atom in inner), default=0))
+        object.__setattr__(self, "size", sum(atom.size for atom in inner) + (2 if inner else 1))
         if self.depth > MAX_DEPTH:
             raise too_large(f"nests more than {MAX_DEPTH} deep")
         if inner and len(self.text) > MAX_CHARACTERS:

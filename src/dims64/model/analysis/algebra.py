@@ -53,12 +53,19 @@ class Algebra(Knowledge):
             self.learn_equal(1, first)
             return self.prove_equal(second, 1)
 
+    def learn_equal(self, simpler: Extent, other: Extent) -> None:
+        super().learn_equal(simpler, other)
+        first, second = balanced(simpler, other)
+        if second != other and isinstance(second, TDim):
+            self.learn_alias(*sorted((TDim(first), second), key=complexity))
+
     def simplify(self, extent: Extent) -> Extent:
         """The same value at every size that has been accepted so far, in a form no worse."""
         if isinstance(extent, int):
             return extent
         key = ("simplify", extent)
         if (result := self.memo.get(key)) is None:
+            self.memo[key] = extent  # an alias may lead back to it
             result = self._aliased(extent)
             if isinstance(result, TDim):
                 result = total(volume([c, *map(self._atom, p)]) for p, c in result.terms)
@@ -83,8 +90,16 @@ class Algebra(Knowledge):
             return whole if operands == before or not operands[1] else operands[0] // operands[1]
         if atom.kind == "broadcast":
             decided = [operand for operand in operands if self.prove_unequal(operand, 1)]
-            return decided[0] if decided else TDim.broadcast(*operands)
+            return decided[0] if decided else plain(TDim.broadcast(*operands))
         return reduce(self.minimum if atom.kind == "min" else self.maximum, operands)
+
+
+def balanced(left: Extent, right: Extent) -> tuple[Extent, Extent]:
+    """The sides of an equation, with what they share taken out and nothing subtracted."""
+    difference = TDim(left - right).terms
+    kept = tuple(term for term in difference if term[1] > 0)
+    moved = tuple((product, -factor) for product, factor in difference if factor < 0)
+    return plain(TDim.from_terms(kept)), plain(TDim.from_terms(moved))
 
 
 def simpler(first: Extent, second: Extent) -> Extent:

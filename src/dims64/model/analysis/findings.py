@@ -1,13 +1,14 @@
 """What a walk over the graph collects, besides shapes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from math import inf
-from typing import Protocol
+from math import gcd, inf
+from typing import NamedTuple, Protocol
 
-from dims64.model.analysis.algebra import Algebra, simpler
-from dims64.model.analysis.tensor import Extent, plain
+from dims64.model.analysis.algebra import Algebra, balanced, simpler
+from dims64.model.analysis.pruning import pruned
+from dims64.model.analysis.tensor import Extent, Tensor, plain
 from dims64.symbolic import Condition, TDim
 from dims64.symbolic.condition import TESTS, Relation
 from dims64.symbolic.terms import as_atom
@@ -38,6 +39,14 @@ class DataDependent:
         return "known only after a run" + ("" if self.bound is None else f"; at most {self.bound}")
 
 
+class Choice(NamedTuple):
+    """The way to go at a node whose output's rank depends on the sizes."""
+
+    test_holds: bool
+    otherwise: str = ""
+    """What goes wrong the other way."""
+
+
 class Origin(Protocol):
     """The node that imposes a condition."""
 
@@ -49,17 +58,28 @@ class Origin(Protocol):
 
 
 class Findings(Algebra):
-    def __init__(self) -> None:
+    def __init__(self, choices: Sequence[Choice], given: Sequence[Condition]) -> None:
         super().__init__()
+        self._choices = iter(choices)
+        self.has_open_fork = False
+        self.misfits: list[str] = []
+        """What is wrong with each node that is given a tensor of the wrong rank."""
+        self.non_zeros: dict[Tensor, Extent] = {}
+        """So that each use of one mask selects the same number of elements."""
         self.conditions: dict[Condition, None] = {}
         """On the inputs' symbols alone; a size that fails one is refused."""
         self.undecided: dict[Condition, None] = {}
         """Those that sizes alone may not settle; a size that fails one may still run."""
         self.unseen: dict[Unseen, None] = {}
         self.input_symbols: set[str] = set()
+        self.input_extents: set[str] = set()
+        """The input symbols that are not shape tensors' values, and so are never negative."""
         self.data_dependent: dict[str, DataDependent] = {}
         self.guard: Extent = 1
         self._invented = 0
+        for condition in given:
+            self.conditions[condition] = None
+            self.learn_at_most(plain(condition.left), plain(condition.right))
 
     def invent(
         self, origin: Origin, bound: Extent | None = None, *, from_data: bool = True
@@ -91,13 +111,32 @@ class Findings(Algebra):
         return symbol
 
     def final_conditions(self) -> tuple[Condition, ...]:
-        """The conditions, less each guard that the others keep from being 0."""
+        """The conditions, less the guards and the rules that the others make needless."""
         tidied: dict[Condition, None] = {}
         for condition in self.conditions:
-            if condition.guard != 1 and self.prove_unequal(plain(condition.guard), 0):
+            if condition.guard != 1 and self._applies(condition):
                 condition = replace(condition, guard=TDim(1))
             tidied.setdefault(condition)
-        return tuple(tidied)
+        return tuple(pruned(list(tidied), self.input_extents))
+
+    def learned_late(self) -> list[Condition]:
+        """The least sizes, if knowing them from the start would make rules between axes plainer."""
+        rules = [each for each in self.conditions if len(each.symbols) > 1]
+        if len(rules) < 2 or all(c.guard == 1 or not self._applies(c) for c in rules):
+            return []
+        bounds = (each for each in self.conditions if each.relation == "<=" and each.guard == 1)
+        return [each for each in bounds if len(each.symbols) == 1 and not each.left.symbols]
+
+    def _applies(self, condition: Condition) -> bool:
+        return self.prove_unequal(plain(condition.guard), 0)
+
+    def fork(self, test: Extent) -> Choice | None:
+        """The way to go where a rank depends on `test`, if that is settled."""
+        if self.guard != 1 or not self.is_of_inputs(test) or self.has_open_fork:
+            return None
+        choice = next(self._choices, None)
+        self.has_open_fork = choice is None
+        return choice
 
     def is_of_inputs(self, extent: Extent) -> bool:
         return isinstance(extent, int) or extent.symbols <= self.input_symbols
@@ -117,6 +156,17 @@ class Findings(Algebra):
                 yield
         finally:
             self.guard = outer
+
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """No condition that is imposed inside is kept."""
+        found = self.conditions, self.undecided, self.unseen
+        self.conditions, self.undecided, self.unseen = {}, {}, {}
+        try:
+            with self.supposing():
+                yield
+        finally:
+            self.conditions, self.undecided, self.unseen = found
 
     def require_at_most(self, origin: Origin, left: Extent, right: Extent) -> None:
         if self.prove_at_most(left, right):
@@ -149,14 +199,23 @@ class Findings(Algebra):
         best = self._best(left, right)
         if self.prove_equal(left, right):
             return best
-        if _operands("min", right) and self.prove_at_most(right, left):
-            self.require_at_most(origin, left, right)  # n == min(n, 512) says n <= 512
-        elif _operands("min", left) and self.prove_at_most(left, right):
-            self.require_at_most(origin, right, left)
-        else:
+        sides = balanced(left, right)
+        if not self._restate(origin, *sides) and not self._restate(origin, *sides[::-1]):
             self._record(origin, "==", left, right)
         self.learn_equal(best, right if best is left else left)
         return best
+
+    def _restate(self, origin: Origin, extent: Extent, other: Extent) -> bool:
+        """Requires that two extents are equal in plainer words, if there are any."""
+        if _operands("min", other) and self.prove_at_most(other, extent):
+            self.require_at_most(origin, extent, other)  # n == min(n, 512) says n <= 512
+            return True
+        if extent not in (parts := _operands("broadcast", other)):
+            return False
+        for part in parts:  # n == broadcast(m, n) says that m is n, unless it is 1
+            with self.only_where(plain(part - 1)):
+                self.require_equal(origin, part, extent)
+        return True
 
     def require_multiple(self, origin: Origin, whole: Extent, divisor: Extent) -> Extent:
         """Gives the quotient."""
@@ -166,7 +225,8 @@ class Findings(Algebra):
         quotient = plain(whole // divisor)
         rebuilt = plain(quotient * divisor)
         if not self.prove_equal(rebuilt, whole):
-            self._record(origin, "divides", divisor, whole)
+            common = gcd(*(c for side in (divisor, whole) for _, c in TDim(side).terms))
+            self._record(origin, "divides", plain(divisor // common), plain(whole // common))
             self.learn_equal(whole, rebuilt)
         return quotient
 
@@ -204,6 +264,8 @@ class Findings(Algebra):
         fixed = isinstance(left, int) and isinstance(right, int)
         if self.guard == 0 or (fixed and TESTS[relation](int(left), int(right))):
             return
+        if relation in ("==", "<=") and not fixed:
+            left, right = balanced(left, right)
         bare = Condition(relation, TDim(left), TDim(right), TDim(self.guard))
         decided = needed and bare.symbols <= self.input_symbols
         table = self.conditions if decided else self.undecided

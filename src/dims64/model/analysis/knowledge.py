@@ -12,6 +12,7 @@ from typing import Any
 from dims64.model.analysis.tensor import Extent
 from dims64.symbolic import TDim
 from dims64.symbolic.intervals import ANY, Interval, function_bounds, sum_bounds
+from dims64.symbolic.periods import cycle
 from dims64.symbolic.terms import (
     Atom,
     Terms,
@@ -27,6 +28,7 @@ from dims64.symbolic.terms import (
 
 _PROOF_STEPS = 48
 _MAX_DEGREE = 6
+_MAX_MARGINS = 4
 
 
 class Knowledge:
@@ -39,12 +41,14 @@ class Knowledge:
         """Results that hold until something new is learned."""
         self._facts: dict[Terms, Interval] = {}
         self._undo: list[tuple[dict[Terms, Any], Terms, Any]] = []
+        self._margins: tuple[Terms, ...] = ()
+        """The latest sums of several terms that are known not to be negative."""
         self._steps = 0
 
     @contextmanager
     def supposing(self) -> Iterator[None]:
         """Whatever is learned inside is forgotten on the way out."""
-        mark, memo = len(self._undo), self.memo
+        mark, memo, margins = len(self._undo), self.memo, self._margins
         self.memo = {}
         try:
             yield
@@ -55,7 +59,7 @@ class Knowledge:
                     del table[key]
                 else:
                     table[key] = old
-            self.memo = memo
+            self.memo, self._margins = memo, margins
 
     def bounds(self, extent: Extent) -> Interval:
         return (extent, extent) if isinstance(extent, int) else self._bounds(extent.terms)
@@ -93,6 +97,9 @@ class Knowledge:
     def learn_equal(self, simpler: Extent, other: Extent) -> None:
         self.learn_at_most(simpler, other)
         self.learn_at_most(other, simpler)
+        self.learn_alias(simpler, other)
+
+    def learn_alias(self, simpler: Extent, other: Extent) -> None:
         varying, offset = split_constant(_terms(other))
         if varying:
             self._set(self.aliases, varying, shift(_terms(simpler), -offset))
@@ -108,6 +115,10 @@ class Knowledge:
         if (interval := self.memo.get(terms)) is None:
             low, high = sum_bounds(terms, self._atom_bounds)
             key, factor, offset = _normalised(terms)
+            if len(key) > 1 and (repeating := cycle(key)):
+                exact = repeating.bounds(*self._facts.get(repeating.variable, ANY))
+                least, greatest = sorted(bound * factor + offset for bound in exact)
+                low, high = max(low, least), min(high, greatest)
             if fact := self._facts.get(key):
                 least, greatest = sorted(bound * factor + offset for bound in fact)
                 low, high = max(low, least), min(high, greatest)
@@ -126,13 +137,16 @@ class Knowledge:
         self._steps -= 1
         if low >= 0 or high < 0 or self._steps < 0:
             return low >= 0
+        if any(self._bounds(add(terms, margin, -1))[0] >= 0 for margin in self._margins):
+            return True
         if len(terms[0][0]) > 1 and self._prove_from_least(terms):
             return True
         splits = list(self._splits(terms))
         if not splits:
             return False
-        # Cases that must all hold go first, so that each may then choose its own way.
-        every, cases = max(splits, key=lambda split: split[0])
+        # Cases that must all hold go first, so that each may then choose its own way. Next come
+        # the deepest atoms, whose operands may cancel the shallow ones.
+        every, _, cases = max(splits, key=lambda split: split[:2])
         return (all if every else any)(map(self._prove_not_negative, cases))
 
     def _prove_from_least(self, terms: Terms) -> bool:
@@ -147,7 +161,7 @@ class Knowledge:
             expanded = add(expanded, term)
         return all(coefficient > 0 for _, coefficient in expanded)
 
-    def _splits(self, terms: Terms) -> Iterator[tuple[bool, Iterator[Terms]]]:
+    def _splits(self, terms: Terms) -> Iterator[tuple[bool, int, Iterator[Terms]]]:
         """Ways to take out one atom: sums of which all, or any, being >= 0 is enough."""
         for term in terms:
             product, coefficient = term
@@ -160,11 +174,11 @@ class Knowledge:
                 rising = coefficient > 0
                 cases = self._cases(terms, (term,), ((others, coefficient),), atom)
                 if atom.kind in ("min", "max"):
-                    yield (atom.kind == "min") == rising, cases
+                    yield (atom.kind == "min") == rising, atom.depth, cases
                 elif atom.kind == "broadcast":
-                    yield True, cases
+                    yield True, atom.depth, cases
                 elif as_constant(atom.operands[1]) if atom.kind == "floordiv" else not rising:
-                    yield False, cases
+                    yield False, atom.depth, cases
 
     def _cases(self, terms: Terms, term: Terms, cofactor: Terms, atom: Atom) -> Iterator[Terms]:
         rest = add(terms, term, -1)
@@ -189,6 +203,8 @@ class Knowledge:
             return
         self._set(self._facts, key, (bound, high) if rising else (low, bound))
         if len(key) > 1:
+            if cycle(key) is None:
+                self._margins = (terms, *self._margins[: _MAX_MARGINS - 1])
             return
         product = key[0][0]
         if len(product) == 1:

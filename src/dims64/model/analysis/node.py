@@ -8,6 +8,7 @@ from dims64.model.analysis.findings import Findings, Unseen
 from dims64.model.analysis.tensor import (
     Extent,
     Placeholder,
+    RankError,
     Shape,
     Tensor,
     UnseenError,
@@ -66,12 +67,13 @@ class Node:
 
     @property
     def name(self) -> str:
-        return self.proto.name or f"{self.operator} for {''.join(self.proto.output[:1])!r}"
+        first_output = next(iter(self.proto.output), "")
+        return str(self.proto.name or f"{self.operator} for {first_output!r}")
 
     def explain(self) -> str:
         if callable(self.does):
             return f"{self.name} {self.does()}"
-        shapes = [shape_text(tensor and tensor.shape) for tensor in self.inputs]
+        shapes = [shape_text(tensor.shape if tensor else None) for tensor in self.inputs]
         *most, last = [s for s, t in zip(shapes, self.inputs, strict=True) if t] or ["nothing"]
         listed = f"{', '.join(most)} and {last}" if most else last
         does = self.does or "applies {operator} to {all}"
@@ -79,6 +81,15 @@ class Node:
 
     def give_up(self, reason: str) -> None:
         self.known.unseen[Unseen(self.name, self.operator, reason)] = None
+
+    def fork(self, test: Extent) -> bool | None:
+        """Where the output's rank depends on a 0-or-1 test: which it must be, if only one runs."""
+        choice = self.known.fork(test)
+        if choice is None:
+            return None
+        self.does = lambda: f"gives another rank at other sizes, and then {choice.otherwise}"
+        self.at_most(*((1, test) if choice.test_holds else (test, 0)))
+        return choice.test_holds
 
     def has(self, index: int) -> bool:
         return index < len(self.inputs) and self.inputs[index] is not None
@@ -97,7 +108,7 @@ class Node:
         if shape is None:
             raise UnseenError(f"input {index} is not a tensor")
         if rank is not None and len(shape) != rank:
-            raise UnseenError(f"input {index} is {shape_text(shape)}, but must have rank {rank}")
+            raise RankError(f"input {index} is {shape_text(shape)}, but must have rank {rank}")
         return shape
 
     def shapes(self) -> list[Shape]:
@@ -117,7 +128,7 @@ class Node:
 
     def extent(self, value: Value) -> Extent:
         if isinstance(value, int | TDim):
-            return value
+            return self.known.simplify(value)  # it may have been computed before much was known
         if not isinstance(value, Placeholder):
             raise UnseenError("it is given floats where it needs integers")
         if value.symbol is None:
@@ -182,7 +193,7 @@ class Node:
 
     def same_shape(self, left: Shape, right: Shape) -> Shape:
         if len(left) != len(right):
-            raise UnseenError(f"{shape_text(left)} and {shape_text(right)} differ in rank")
+            raise RankError(f"{shape_text(left)} and {shape_text(right)} differ in rank")
         return tuple(map(self.same, left, right))
 
     def expect(self, index: int, shape: Shape) -> None:
@@ -219,7 +230,7 @@ class Node:
 
 def axis_index(axis: int, rank: int) -> int:
     if not -rank <= axis < rank:
-        raise UnseenError(f"it names axis {axis} of a tensor of rank {rank}")
+        raise RankError(f"it names axis {axis} of a tensor of rank {rank}")
     return axis % rank
 
 

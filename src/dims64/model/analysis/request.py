@@ -74,6 +74,7 @@ def input_tensor(declared: Declared, findings: Findings, request: Request | None
     shape = None if axes is None else tuple(map(extent, axes))
     for dim in shape or ():
         findings.learn_at_most(0, dim)
+        findings.input_extents |= TDim(dim).symbols
     values = request.values.get(declared.name, _value_symbols(declared))
     if values is None:
         return Tensor(shape, from_data=True)

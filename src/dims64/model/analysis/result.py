@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 
 from dims64.errors import ShapeError
 from dims64.files import StrPath
-from dims64.model.analysis.findings import DataDependent, Findings, Unseen
-from dims64.model.analysis.request import Request, Shapes, Values, input_tensor, read_request
+from dims64.model.analysis.findings import DataDependent, Unseen
+from dims64.model.analysis.passes import walk_until_settled
+from dims64.model.analysis.request import Request, Shapes, Values, read_request
 from dims64.model.analysis.tensor import Extent, Tensor
-from dims64.model.analysis.walk import walk
 from dims64.model.declared import Declared
 from dims64.model.file import OnnxModel, read_model
 from dims64.symbolic import Condition, ShapeFact, TDim
@@ -50,9 +50,8 @@ class Analysis:
         self, model: OnnxModel, declared: Mapping[str, Declared], request: Request | None = None
     ) -> None:
         self._model, self._declared = model, declared
-        self._findings = findings = Findings()
-        inputs = {name: input_tensor(own, findings, request) for name, own in declared.items()}
-        self._tensors = walk(model, inputs, findings)
+        self._findings, inputs, self._tensors = walk_until_settled(model, declared, request)
+        findings = self._findings
         self.conditions = findings.final_conditions()
         self.undecided = tuple(findings.undecided)
         self.unseen = tuple(findings.unseen)

@@ -5,11 +5,16 @@ from dataclasses import dataclass
 from math import prod
 from typing import NamedTuple, TypeAlias
 
+from dims64.errors import ShapeOverflowError
 from dims64.symbolic import TDim
+from dims64.symbolic.periods import compact
+from dims64.symbolic.terms import atoms
 
 MAX_FOLDED = 256
 """The most elements of a tensor whose values are followed."""
 MAX_PLACEHOLDERS = 16
+MAX_FORMULA = 2000
+"""About the most characters in the formula for a size."""
 
 Extent: TypeAlias = int | TDim
 """Plain ints stand for constants, since most extents are constants and ints are fast."""
@@ -78,11 +83,28 @@ class UnseenError(Exception):
     """A rule cannot tell what its node does. The argument says why."""
 
 
+class RankError(UnseenError):
+    """A node cannot take a tensor of this rank."""
+
+
 def plain(extent: Extent) -> Extent:
     if type(extent) is int:
         return extent
     number = extent.as_int()  # type: ignore[union-attr]
     return extent if number is None else number
+
+
+def tidy(extent: Extent) -> Extent:
+    """The plainest form of a result. One past the limit is refused, since it slows every proof."""
+    if isinstance(extent, int):
+        return extent
+    terms = extent.terms
+    if len(terms) == 1 and len(terms[0][0]) == 1 and terms[0][0][0].depth < 2:
+        return extent
+    if sum(len(atom.text) for atom in atoms(terms) if atom.operands) + 8 * len(terms) > MAX_FORMULA:
+        raise ShapeOverflowError("the formula for a size grows too long to follow")
+    shorter = compact(terms)
+    return plain(extent if shorter == terms else TDim.from_terms(shorter))
 
 
 def numbers(shape: Shape | None) -> tuple[int, ...] | None:

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 from dims64.dims import INT64_MAX
 from dims64.model.analysis.algebra import Algebra
-from dims64.model.analysis.tensor import Double, Extent, Ratio, Value, ceil_div, plain
+from dims64.model.analysis.tensor import Double, Extent, Ratio, Value, ceil_div, plain, tidy
 from dims64.symbolic import TDim
 
 Binary: TypeAlias = Callable[[Algebra, Extent, Extent], Extent | None]
@@ -77,7 +77,7 @@ def combine(known: Algebra, name: str, left: Value | None, right: Value | None) 
     try:
         if isinstance(left, int | TDim) and isinstance(right, int | TDim):
             result = _ON_INTEGERS[name](known, left, right)
-            result = None if result is None else plain(result)
+            result = None if result is None else tidy(result)
             return None if isinstance(result, int) and abs(result) > INT64_MAX else result
         if isinstance(left, float) and isinstance(right, int | float) and name in _ON_FLOATS:
             number = _ON_FLOATS[name](left, right)

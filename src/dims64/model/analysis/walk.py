@@ -12,7 +12,7 @@ from dims64.model.analysis import rules  # noqa: F401  (importing them registers
 from dims64.model.analysis.constants import read_constant
 from dims64.model.analysis.findings import Findings
 from dims64.model.analysis.node import RULES, Node, Output
-from dims64.model.analysis.tensor import Tensor, UnseenError, plain
+from dims64.model.analysis.tensor import RankError, Tensor, UnseenError, tidy
 from dims64.model.file import OnnxModel
 from dims64.model.schema import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 from dims64.symbolic import TDim
@@ -30,6 +30,18 @@ _READS_NO_DATA = frozenset(("Shape", "Size", "SequenceLength"))
 @dataclass
 class _Budget:
     nodes: int = MAX_INNER_NODES
+
+
+@dataclass(slots=True)
+class _Waiting:
+    """A node that stands before some of its inputs."""
+
+    node: NodeProto
+    missing: int
+
+    def is_ready_after_one_more(self) -> bool:
+        self.missing -= 1
+        return not self.missing
 
 
 @dataclass
@@ -71,7 +83,7 @@ class Walk:
     def _body(self, nodes: Iterable[NodeProto], outputs: Sequence[str]) -> list[Tensor]:
         tensors = self.tensors
         tensors[""] = None
-        waiting: defaultdict[str, list[NodeProto]] = defaultdict(list)
+        waiting: defaultdict[str, list[_Waiting]] = defaultdict(list)
         for first in nodes:
             ready = [first]
             for proto in ready:
@@ -81,12 +93,17 @@ class Walk:
                     if operator in _WITH_SUBGRAPHS:
                         for name in _captured_by(proto):
                             tensors[name]
-                except KeyError as missing:
-                    waiting[missing.args[0]].append(proto)
+                except KeyError:
+                    needed = dict.fromkeys((*proto.input, *_captured_by(proto)))
+                    missing = [name for name in needed if name not in tensors]
+                    entry = _Waiting(proto, len(missing))
+                    for name in missing:
+                        waiting[name].append(entry)
                     continue
                 self._visit(Node(proto, operator, inputs, self))
                 if waiting:
-                    ready += (node for name in proto.output for node in waiting.pop(name, ()))
+                    woken = (entry for name in proto.output for entry in waiting.pop(name, ()))
+                    ready += (entry.node for entry in woken if entry.is_ready_after_one_more())
         if waiting:
             _refuse_unreachable(waiting)
         if absent := [name for name in outputs if name not in tensors]:
@@ -111,6 +128,8 @@ class Walk:
             # Rules are written for well-formed nodes; any other trips one of these.
             expected = isinstance(error, UnseenError | OverflowError)
             node.give_up(str(error) if expected else f"it is malformed ({error})")
+            if isinstance(error, RankError) and self.findings.guard == 1:
+                self.findings.misfits.append(f"{node.name} cannot run: {error}")
             outputs = []
         from_data = from_data and node.operator not in _READS_NO_DATA
         for index, name in enumerate(names):
@@ -126,7 +145,7 @@ class Walk:
         if domain not in _OWN_DOMAINS or node.operator not in RULES:
             if function := self.functions.get((domain, node.operator, proto.overload)):
                 return self._call(node, function)
-            if domain not in _OWN_DOMAINS:
+            if domain not in _OWN_DOMAINS and domain != "trt":  # which reuses ONNX's operators
                 node.operator = f"{domain}::{node.operator}"
             if node.operator not in RULES:
                 raise UnseenError("there is no rule for this operator")
@@ -167,8 +186,10 @@ def _finished(output: Output) -> Tensor:
         if len(shape) > MAX_AXES:
             raise UnseenError(f"it gives more than {MAX_AXES} axes")
         for extent in shape:
-            if not (extent.symbols if type(extent) is TDim else 0 <= extent <= INT64_MAX):  # type: ignore[operator]
-                tensor.shape = tuple(_in_range(plain(extent)) for extent in shape)
+            if not (
+                0 <= extent <= INT64_MAX if isinstance(extent, int) else tidy(extent) is extent
+            ):
+                tensor.shape = tuple(_in_range(tidy(extent)) for extent in shape)
                 break
     return tensor
 
@@ -197,15 +218,15 @@ def _captured(graph: GraphProto) -> list[str]:
     return [name for name in dict.fromkeys(used) if name not in own]
 
 
-def _refuse_unreachable(waiting: Mapping[str, list[NodeProto]]) -> NoReturn:
-    promised = {name for nodes in waiting.values() for node in nodes for name in node.output}
+def _refuse_unreachable(waiting: Mapping[str, list[_Waiting]]) -> NoReturn:
+    promised = {name for each in waiting.values() for entry in each for name in entry.node.output}
     name = next((name for name in waiting if name not in promised), None)
     if name is None:
         name = next(iter(waiting))
         cause = "comes from a cycle of nodes"
     else:
         cause = "no input, weight or node gives"
-    node = waiting[name][0]
+    node = waiting[name][0].node
     raise ModelError(
         f"{node.name or node.op_type} needs the tensor {name!r}, which {cause}; "
         "export the model again"

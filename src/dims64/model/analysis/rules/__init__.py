@@ -2,12 +2,16 @@
 
 from dims64.model.analysis.rules import (  # noqa: F401
     attention,
-    control,
+    branches,
     elementwise,
     generators,
     indexing,
+    learning,
+    loops,
     matrices,
+    microsoft,
     normalization,
+    quantization,
     recurrent,
     reductions,
     resampling,
@@ -15,5 +19,6 @@ from dims64.model.analysis.rules import (  # noqa: F401
     sequences,
     signals,
     slicing,
+    tensorrt,
     windows,
 )

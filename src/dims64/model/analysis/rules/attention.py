@@ -5,7 +5,7 @@ from dims64.model.analysis.node import Node, Output, rule
 from dims64.model.analysis.tensor import Shape, plain
 
 
-def _by_heads(node: Node, index: int, heads_attribute: str) -> Shape:
+def by_heads(node: Node, index: int, heads_attribute: str) -> Shape:
     """An input as [batch, heads, length, head size], whether or not its heads are packed."""
     if len(node.shape(index)) != 3:
         return node.shape(index, rank=4)
@@ -16,8 +16,8 @@ def _by_heads(node: Node, index: int, heads_attribute: str) -> Shape:
 
 @rule("Attention ai.onnx.preview::FlexAttention", "attends with {0} to the keys {1} and values {2}")
 def attention(node: Node) -> list[Output]:
-    batch, heads, queries, key_size = _by_heads(node, 0, "q_num_heads")
-    keys, values = (_by_heads(node, index, "kv_num_heads") for index in (1, 2))
+    batch, heads, queries, key_size = by_heads(node, 0, "q_num_heads")
+    keys, values = (by_heads(node, index, "kv_num_heads") for index in (1, 2))
     batch, groups, length, _ = node.same_shape(keys, (batch, *values[1:3], key_size))
     value_size = node.same_shape(values, (batch, *values[1:]))[3]
     node.divide(heads, groups)
@@ -51,10 +51,10 @@ def attention(node: Node) -> list[Output]:
 
 @rule("LinearAttention", "attends with {0} to the keys {1} and values {2}")
 def linear_attention(node: Node) -> list[Output]:
-    batch, heads, length, key_size = _by_heads(node, 0, "q_num_heads")
+    batch, heads, length, key_size = by_heads(node, 0, "q_num_heads")
     node.expect(1, (batch, length, plain(node.integer("kv_num_heads") * key_size)))
     own_heads = node.integer("v_num_heads", 0) > 0
-    values = _by_heads(node, 2, "v_num_heads" if own_heads else "kv_num_heads")
+    values = by_heads(node, 2, "v_num_heads" if own_heads else "kv_num_heads")
     _, groups, _, size = node.same_shape(values, (batch, values[1], length, values[3]))
     state = (groups, key_size, size)
     node.expect(3, (batch, *state))
@@ -67,7 +67,7 @@ def linear_attention(node: Node) -> list[Output]:
 
 @rule("RotaryEmbedding", "rotates {0} by the table {1}")
 def rotary_embedding(node: Node) -> Shape:
-    batch, _, length, size = _by_heads(node, 0, "num_heads")
+    batch, _, length, size = by_heads(node, 0, "num_heads")
     *rows, half = node.same_shape(node.shape(1), node.shape(2))
     node.same(plain(2 * half), node.integer("rotary_embedding_dim", 0) or size)
     if node.has(3):

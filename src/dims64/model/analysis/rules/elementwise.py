@@ -25,7 +25,8 @@ _LOGIC = COMPARISONS | {"And", "Or", "Xor"}
     """Acos Acosh Asin Asinh Atan Atanh Bernoulli BitCast BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1
     Gelu HardSigmoid HardSwish IsInf IsNaN LeakyRelu Log Log1p Mish RandomNormalLike
     RandomUniformLike RegexFullMatch Selu Shrink Sigmoid Sin Sinh Softplus Softsign Swish Tan Tanh
-    ThresholdedRelu Trilu EyeLike LRN MeanVarianceNormalization LpNormalization"""
+    ThresholdedRelu Trilu EyeLike LRN MeanVarianceNormalization LpNormalization
+    ImageScaler ParametricSoftplus ScaledTanh com.microsoft::Gelu com.microsoft::QuickGelu"""
 )
 def keep_shape(node: Node) -> Shape:
     return node.shape()
@@ -54,7 +55,7 @@ def unary(node: Node) -> Tensor:
 @rule("Add", "adds {0} to {1}")
 @rule("Sub", "subtracts {1} from {0}")
 @rule("Mul", "multiplies {0} by {1}")
-@rule("Div Mod", "divides {0} by {1}")
+@rule("Div Mod TRT_FloorDiv", "divides {0} by {1}")
 @rule("Equal Less Greater LessOrEqual GreaterOrEqual", "compares {0} with {1}")
 @rule("And Or Xor Pow Min Max Sum Mean BitShift BitwiseAnd BitwiseOr BitwiseXor StringConcat")
 def broadcasting(node: Node) -> Tensor:
@@ -207,24 +208,3 @@ def _type_of(tensor: Tensor) -> int:
         if isinstance(value, TDim) or (isinstance(value, int) and value not in (0, 1)):
             return TensorProto.INT64
     return TensorProto.UNDEFINED
-
-
-@rule(
-    """QuantizeLinear DequantizeLinear com.microsoft::QuantizeLinear com.microsoft::DequantizeLinear
-    trt::TRT_FP8QuantizeLinear trt::TRT_FP8DequantizeLinear""",
-    "gives {0} the scales {1}",
-)
-def quantize(node: Node) -> Shape:
-    shape, scales = node.shape(0), node.shape(1)
-    if block := node.integer("block_size", 0):
-        axis = node.axis(len(shape), 1)
-        blocks = [(n + block - 1) // block if i == axis else n for i, n in enumerate(shape)]
-        node.same_shape(tuple(map(plain, blocks)), scales)
-    elif len(scales) == 1 and scales != (1,):
-        node.same(shape[node.axis(len(shape), 1)], scales[0])
-    return shape
-
-
-@rule("DynamicQuantizeLinear")
-def dynamic_quantize(node: Node) -> list[Output]:
-    return [node.shape(), (), ()]

@@ -2,7 +2,16 @@
 
 from dims64.model.analysis.folding import is_small, part_of, picked, require_indices
 from dims64.model.analysis.node import Node, Output, replaced, rule
-from dims64.model.analysis.tensor import Shape, Span, Tensor, UnseenError, numbers, plain, volume
+from dims64.model.analysis.tensor import (
+    Extent,
+    Shape,
+    Span,
+    Tensor,
+    UnseenError,
+    numbers,
+    plain,
+    volume,
+)
 
 
 @rule("Gather", "reads from {0} at the indices {1}")
@@ -88,7 +97,7 @@ def reverse_sequence(node: Node) -> Shape:
     return node.shape()
 
 
-@rule("TopK")
+@rule("TopK TRT_TopK_Min")
 def top_k(node: Node) -> list[Output]:
     shape = node.shape()
     axis = node.axis(len(shape), -1)
@@ -108,7 +117,8 @@ def non_zero(node: Node) -> Tensor:
         return Tensor((1, len(found)), found)
     if len(shape) == 1 and span and node.known.prove_at_most(1, span.low):  # arange, before Range
         return Tensor((1, shape[0]), span=Span(0, plain(shape[0] - 1), True))
-    length = node.known.invent_extent(node, volume(shape))
+    if (length := node.known.non_zeros.get(source)) is None:
+        length = node.known.non_zeros[source] = node.known.invent_extent(node, volume(shape))
     return Tensor((max(len(shape), 1), length), from_data=True)
 
 
@@ -128,7 +138,11 @@ def compress(node: Node) -> Shape:
 def unique(node: Node) -> list[Output]:
     shape = node.shape() if node.attribute("axis") else (volume(node.shape()),)
     axis = node.axis(len(shape), 0)
-    found = node.known.invent_extent(node, shape[axis])
+    values = node.input(0).values
+    if len(shape) == 1 and values is not None and all(isinstance(v, int) for v in values):
+        found: Extent = len(set(values))
+    else:
+        found = node.known.invent_extent(node, shape[axis])
     return [replaced(shape, axis, found), (found,), (shape[axis],), (found,)]
 
 
@@ -136,7 +150,7 @@ def unique(node: Node) -> list[Output]:
 def non_max_suppression(node: Node) -> Tensor:
     batch, classes, boxes = node.shape(1, rank=3)
     batch, boxes, _ = node.same_shape(node.shape(0), (batch, boxes, 4))
-    limit = (node.input(2).values or [None])[0] if node.has(2) else 0
+    (limit,) = node.values(2) if node.has(2) else [0]
     kept = node.known.minimum(boxes, max(limit, 0)) if isinstance(limit, int) else boxes
     found = node.known.invent_extent(node, volume((batch, classes, kept)))
     return Tensor((found, 3), from_data=True)

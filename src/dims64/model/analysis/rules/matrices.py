@@ -9,7 +9,15 @@ from dims64.model.analysis.tensor import Extent, Shape, UnseenError, shape_text
 @rule("MatMul MatMulInteger", "multiplies the matrices {0} and {1}")
 @rule("QLinearMatMul", "multiplies the matrices {0} and {3}")
 def matmul(node: Node) -> Shape:
-    left, right = node.shape(0), node.shape(3 if node.operator == "QLinearMatMul" else 1)
+    return product(node, node.shape(0), node.shape(3 if node.operator == "QLinearMatMul" else 1))
+
+
+def swapped(shape: Shape) -> Shape:
+    """With its matrices transposed."""
+    return (*shape[:-2], *shape[-2:][::-1])
+
+
+def product(node: Node, left: Shape, right: Shape) -> Shape:
     node.same(left[-1], right[-min(len(right), 2)])
     columns = right[-1:] if len(right) > 1 else ()
     return (*node.broadcast(left[:-2], right[:-2]), *left[-2:-1], *columns)
@@ -17,7 +25,7 @@ def matmul(node: Node) -> Shape:
 
 @rule("Gemm", "multiplies the matrices {0} and {1}")
 def gemm(node: Node) -> Shape:
-    *rows, depth = node.shape(0)[:: -1 if node.integer("transA", 0) else 1]
+    *rows, depth = swapped(node.shape(0)) if node.integer("transA", 0) else node.shape(0)
     other_depth, columns = node.shape(1, rank=2)[:: -1 if node.integer("transB", 0) else 1]
     node.same(depth, other_depth)
     result = (*rows, columns)

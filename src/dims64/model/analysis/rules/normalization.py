@@ -18,6 +18,7 @@ def per_channel(node: Node) -> list[Output]:
 @rule("GroupNormalization", _DOES)
 def group(node: Node) -> Shape:
     shape, groups = node.shape(), node.integer("num_groups")
+    node.not_empty(shape[:2])
     node.divide(shape[1], groups)
     for index in (1, 2):
         node.expect(index, (shape[1] if node.scope.opset >= 21 else groups,))

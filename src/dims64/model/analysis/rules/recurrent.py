@@ -11,6 +11,8 @@ def recurrent(node: Node) -> list[Output]:
     batch_first = node.integer("layout", 0)
     steps, batch, features = node.shape(rank=3)
     steps, batch = (batch, steps) if batch_first else (steps, batch)
+    # TensorRT takes these when empty, and ONNX Runtime aborts.
+    node.not_empty({"GRU": (steps, batch), "LSTM": (batch,)}.get(node.operator, ()))
     directions = 2 if node.text("direction") == "bidirectional" else 1
     hidden = node.integer("hidden_size", 0) or node.shape(2, rank=3)[2]
     rows = plain(_GATES[node.operator] * hidden)

@@ -1,10 +1,11 @@
 """Operators that work along whole axes."""
 
-from functools import reduce
+from collections.abc import Sequence
+from functools import partial, reduce
 from itertools import accumulate
 
 from dims64.model.analysis.folding import filled, span_of
-from dims64.model.analysis.node import Node, Output, axis_index, axis_indices, replaced, rule
+from dims64.model.analysis.node import Node, Output, axis_index, replaced, rule
 from dims64.model.analysis.tensor import Shape, Span, Tensor, Value, count, plain, volume
 from dims64.model.analysis.values import combine
 
@@ -64,11 +65,8 @@ def running_sum(node: Node) -> Tensor:
     ordinary = not node.integer("exclusive", 0) and not node.integer("reverse", 0)
     span = span_of(node, source)
     if ordinary and span and source.values and extent == volume(shape) and not source.span:
-        first: Value | None = 0
-        sums = accumulate(
-            source.values, lambda a, b: combine(node.known, "Add", a, b), initial=first
-        )
-        return filled(node, shape, list(sums)[1:])
+        values: Sequence[Value | None] = source.values
+        return filled(node, shape, accumulate(values, partial(combine, node.known, "Add")))
     # Positions are often counted along a mask, and taking data for one can only raise a doubt.
     span = span or (Span(0, 1, False) if source.from_data else None)
     if span is None or not ordinary or not node.known.prove_at_most(0, span.low):

@@ -26,7 +26,7 @@ def resize(node: Node) -> Shape:
     else:
         index = 1 if node.operator == "Upsample" or node.scope.opset < 11 else 2
         scales = node.values(index) if node.has(index) else node.floats("scales")
-        after = [_scaled(node, n, scale) for n, scale in zip(before, scales, strict=True)]
+        after = [scaled(node, n, scale) for n, scale in zip(before, scales, strict=True)]
     changed = dict(zip(axes, after, strict=True))
     return tuple(changed.get(axis, extent) for axis, extent in enumerate(shape))
 
@@ -50,7 +50,7 @@ def _to_sizes(node: Node, before: Shape, sizes: Shape) -> Sequence[Extent]:
     return [int(float32(scale * extent) + 0.5) for extent in extents]
 
 
-def _scaled(node: Node, extent: Extent, scale: Value) -> Extent:
+def scaled(node: Node, extent: Extent, scale: Value) -> Extent:
     known = node.known
     if isinstance(scale, Placeholder) and scale.from_data:
         return known.invent_extent(node)

@@ -7,6 +7,7 @@ from dims64.model.analysis.node import Node, axis_indices, rule
 from dims64.model.analysis.rules.generators import given_shape
 from dims64.model.analysis.tensor import (
     Extent,
+    RankError,
     Shape,
     Tensor,
     UnseenError,
@@ -23,14 +24,18 @@ from dims64.symbolic.terms import of_atom
 
 @rule("Reshape")
 def reshape(node: Node) -> Tensor:
-    shape, target = node.shape(), tuple(node.extents(1, "shape"))
-    zero_copies = not node.integer("allowzero", 0)
+    target = tuple(node.extents(1, "shape"))
+    return reshaped_to(node, node.input(0), target, not node.integer("allowzero", 0))
+
+
+def reshaped_to(node: Node, source: Tensor, target: Shape, zero_copies: bool) -> Tensor:
+    shape = source.shape or ()
     key = ("reshape", shape, target, zero_copies)
     if (result := node.known.memo.get(key)) is None:
         node.does = lambda: f"reshapes {shape_text(shape)} to {shape_text(target)}"
         result = _reshape(node, shape, target, zero_copies)
         node.known.memo[key] = result
-    return reshaped(node.input(0), result)
+    return reshaped(source, result)
 
 
 def _reshape(node: Node, shape: Shape, target: Shape, zero_copies: bool) -> Shape:
@@ -124,15 +129,19 @@ def squeeze(node: Node) -> Tensor:
     shape = node.shape()
     axes = axis_indices(node.constants(1, "axes"), len(shape))
     if not axes:
-        axes = [
-            axis for axis, extent in enumerate(shape) if not node.known.prove_unequal(extent, 1)
-        ]
-        if not all(node.known.prove_equal(shape[axis], 1) for axis in axes):
-            raise UnseenError("it names no axes, so its output's rank depends on the sizes")
+        axes = [axis for axis, extent in enumerate(shape) if _is_one(node, extent)]
     node.does = lambda: f"removes the axes {axes} of {shape_text(shape)}, which must be 1"
     for axis in axes:
         node.same(shape[axis], 1)
     return reshaped(node.input(0), tuple(n for axis, n in enumerate(shape) if axis not in axes))
+
+
+def _is_one(node: Node, extent: Extent) -> bool:
+    test = node.known.equal(extent, 1)
+    answer = bool(test) if isinstance(test, int) else node.fork(test)
+    if answer is None:
+        raise UnseenError("it names no axes, so its output's rank depends on the sizes")
+    return answer
 
 
 @rule("Unsqueeze")
@@ -146,10 +155,13 @@ def unsqueeze(node: Node) -> Tensor:
 
 @rule("Transpose")
 def transpose(node: Node) -> Tensor:
-    source, shape = node.input(0), node.shape()
-    order = node.integers("perm", range(len(shape))[::-1])
+    return transposed(node.input(0), node.integers("perm", range(len(node.shape()))[::-1]))
+
+
+def transposed(source: Tensor, order: list[int]) -> Tensor:
+    shape = source.shape or ()
     if sorted(order) != list(range(len(shape))):
-        raise UnseenError(f"{order} is no order for the axes of {shape_text(shape)}")
+        raise RankError(f"{order} is no order for the axes of {shape_text(shape)}")
     result = tuple([shape[axis] for axis in order])
     fixed = numbers(result) if source.values else None
     values = picked(source, [range(n) for n in fixed], order) if fixed else None
@@ -160,7 +172,10 @@ def transpose(node: Node) -> Tensor:
 def expand(node: Node) -> Tensor:
     shape, target = node.shape(), given_shape(node, 1)
     node.does = lambda: f"expands {shape_text(shape)} to {shape_text(target)}"
-    return _repeat(node, node.broadcast(shape, target))
+    result = node.broadcast(shape, target)
+    return (
+        node.input(0) if result == shape and not node.input(1).from_data else _repeat(node, result)
+    )
 
 
 @rule("Tile")

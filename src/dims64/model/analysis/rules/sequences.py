@@ -1,4 +1,4 @@
-"""Sequences, as far as their lengths are fixed."""
+"""Sequences, as far as their lengths are fixed, and optionals that are known to be there."""
 
 from dims64.model.analysis.folding import reshaped
 from dims64.model.analysis.node import Node, axis_index, replaced, rule
@@ -17,6 +17,16 @@ def _sequence(items: list[Tensor]) -> Tensor:
     if len(items) > MAX_FOLDED:
         raise UnseenError(f"it makes a sequence of more than {MAX_FOLDED} tensors")
     return Tensor(None, items=tuple(items))
+
+
+@rule("Optional OptionalGetElement")
+def optional(node: Node) -> Tensor:
+    return node.input(0).copy()
+
+
+@rule("OptionalHasElement")
+def has_element(node: Node) -> Tensor:
+    return Tensor((), [int(node.has(0))])
 
 
 @rule("SequenceEmpty SequenceConstruct")

@@ -42,7 +42,13 @@ def _cut(
         raise UnseenError("it has a step of 0")
     if step > 0:
         first, last = (_position(node, index, extent, 0, extent) for index in (start, end))
-        return first, ceil_div(known.maximum(plain(last - first), 0), step)
+        reach = plain(last - first)
+        # The same without the start's clamping, which reads better: x[1:] has max(n - 1, 0).
+        if isinstance(start, int) and 0 <= start < _BEYOND:
+            reach = plain(last - start)
+        elif isinstance(start, int) and -_BEYOND < start < 0:
+            reach = known.minimum(plain(last - extent - start), last)
+        return first, ceil_div(known.maximum(reach, 0), step)
     if end in _TO_THE_END:
         raise UnseenError("runtimes differ on a backward slice that ends at the largest integer")
     first = _position(node, start, extent, 0, plain(extent - 1))

@@ -74,7 +74,10 @@ def _places(node: Node, extent: Extent, window: Window, same: bool, rounds_up: b
     return kept
 
 
-@rule("Conv ConvInteger DeformConv", "convolves {0} with the weights {1}")
+@rule(
+    "Conv ConvInteger DeformConv TRT_Conv",
+    "convolves {0} with the weights {1}",
+)
 @rule("QLinearConv", "convolves {0} with the weights {3}")
 def convolution(node: Node) -> Shape:
     shape = node.shape()
@@ -91,7 +94,7 @@ def convolution(node: Node) -> Shape:
     return shape[0], weights[0], *places
 
 
-@rule("ConvTranspose", "spreads {0} with the weights {1}")
+@rule("ConvTranspose TRT_Deconv", "spreads {0} with the weights {1}")
 def transposed_convolution(node: Node) -> Shape:
     batch, channels, *spatial = node.shape()
     inward, outward, *kernel = node.shape(1, rank=len(spatial) + 2)
@@ -114,7 +117,7 @@ def transposed_convolution(node: Node) -> Shape:
     return batch, outward * node.integer("group", 1), *result
 
 
-@rule("AveragePool LpPool MaxPool", "pools {0}")
+@rule("AveragePool LpPool MaxPool TRT_AveragePool TRT_MaxAverageBlendPool TRT_MaxPool", "pools {0}")
 def pool(node: Node) -> list[Output]:
     shape = node.shape()
     node.at_most(1, shape[1])
@@ -150,7 +153,8 @@ def columns_to_image(node: Node) -> Shape:
     image, block = tuple(node.extents(1)), tuple(node.extents(2))
     places = _slide(node, image, block)
     node.does = lambda: (
-        f"folds {shape_text(node.shape())} into {shape_text(image)} in blocks of {shape_text(block)}"
+        f"folds {shape_text(node.shape())} into {shape_text(image)} "
+        f"in blocks of {shape_text(block)}"
     )
     node.same(columns, volume(places))
     return batch, node.divide(rows, volume(block)), *image

@@ -1,13 +1,12 @@
-"""If, Loop and Scan: operators that run a subgraph."""
+"""Loop and Scan: operators that repeat a subgraph."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 
-from dims64.model.analysis.folding import filled
 from dims64.model.analysis.node import Node, Output, axis_index, replaced, rule
-from dims64.model.analysis.rules.elementwise import choose
+from dims64.model.analysis.rules.branches import unknown_count
 from dims64.model.analysis.tensor import (
+    MAX_PLACEHOLDERS,
     Extent,
-    Placeholder,
     Shape,
     Tensor,
     UnseenError,
@@ -17,69 +16,23 @@ from dims64.model.analysis.tensor import (
 )
 from dims64.symbolic import TDim
 
-
-@rule("If")
-def branch(node: Node) -> list[Output]:
-    known = node.known
-    (value,) = node.values(0)
-    if isinstance(value, int):
-        taken = node.graph("then_branch" if value else "else_branch")
-        return [tensor.copy() for tensor in node.scope.run(taken, [])]
-    test = value if isinstance(value, TDim) else _unknown(node, value, 1)
-    with known.only_where(test):
-        thens = node.scope.run(node.graph("then_branch"), [])
-    with known.only_where(plain(1 - test)):
-        otherwises = node.scope.run(node.graph("else_branch"), [])
-    return [_either(node, value, *pair) for pair in zip(thens, otherwises, strict=True)]
-
-
-def _unknown(node: Node, value: Value, bound: Extent | None) -> Extent:
-    """A count that a run decides."""
-    if isinstance(value, Placeholder) and not value.from_data:
-        node.give_up("its condition could not be worked out")
-    return node.known.invent_extent(node, bound)
-
-
-def _either(node: Node, test: Value, then: Tensor, otherwise: Tensor) -> Tensor:
-    first, second, known = then.shape, otherwise.shape, node.known
-    if first is None or second is None or len(first) != len(second):
-        node.give_up(f"its branches give {shape_text(first)} and {shape_text(second)}")
-        return Tensor(None)
-
-    def extent(a: Extent, b: Extent) -> Extent:
-        if known.prove_equal(a, b):
-            return a
-        if not isinstance(test, TDim):
-            return known.invent_extent(node, known.maximum(a, b))
-        chosen = known.select(test, a, b)
-        known.learn_at_most(0, chosen)
-        return chosen
-
-    result = Tensor(tuple(map(extent, first, second)))
-    if first == second and then.values is not None and otherwise.values is not None:
-        pairs = zip(then.values, otherwise.values, strict=True)
-        result = filled(node, first, (choose(node, test, a, b) for a, b in pairs))
-    result.from_data = then.from_data or otherwise.from_data
-    return result
+_Values = Mapping[int, Sequence[Extent]]
+"""Of some of a loop's states, by their places."""
 
 
 @rule("Loop")
 def loop(node: Node) -> list[Output]:
-    known, body = node.known, node.graph("body")
+    known = node.known
     most = known.maximum(node.extents(0)[0], 0) if node.has(0) else None
     (go,) = node.values(1) if node.has(1) else [1]
-    states = [node.shape(index) for index in range(2, len(node.inputs))]
-
-    def one_turn(carried: list[Tensor]) -> list[Tensor]:
-        turn = known.invent_extent(node, most and plain(most - 1))
-        again, *results = node.scope.run(body, [Tensor((), [turn]), Tensor((), [1]), *carried])
-        return [*results, again]
-
     with known.only_where(1 if most is None else most), known.only_where(_entered(node, go)):
-        states, results = _until_stable(node, states, one_turn)
-    *results, again = results
-    counted = go == 1 and (not node.has(1) or list(again.values or ()) == [1])
-    turns = most if most is not None and counted else known.invent_extent(node, most)
+        turn = known.invent_extent(node, most and plain(most - 1))
+        states, (again, *results) = _until_stable(node, turn, _counters(node, turn))
+    flag = next(iter(again.values or ()), None) if node.has(1) else 1
+    if most is not None and _takes_every_turn(node, most, turn, go, flag):
+        turns = most
+    else:
+        turns = known.invent_extent(node, most)
     scanned = (_each_turn(node, result) for result in results[len(states) :])
     shapes = [*states, *((turns, *shape) for shape in scanned)]
     if len(shapes) > len(states) and not known.prove_at_most(1, turns):
@@ -88,19 +41,62 @@ def loop(node: Node) -> list[Output]:
     return [Tensor(shape, from_data=True) for shape in shapes]
 
 
+def _counters(node: Node, turn: Extent) -> _Values:
+    """The values, at a turn, of each state of integers that changes by a fixed step or by none."""
+    known = node.known
+    starts = {
+        index: integers
+        for index, tensor in enumerate(node.inputs[2:])
+        if tensor and (integers := _integers(tensor)) and len(integers) <= MAX_PLACEHOLDERS
+    }
+    if not starts:
+        return {}
+    with known.trial():
+        symbols = {
+            i: [known.invent(node, from_data=False) for _ in start] for i, start in starts.items()
+        }
+        _, (_, *results) = _until_stable(node, turn, symbols)
+    counters = {}
+    for index, start in starts.items():
+        after = _integers(results[index])
+        steps = [plain(new - old) for new, old in zip(after, symbols[index], strict=False)]
+        if len(after) == len(start) and all(map(known.is_of_inputs, steps)):
+            counters[index] = [plain(a + turn * b) for a, b in zip(start, steps, strict=True)]
+    return counters
+
+
+def _integers(tensor: Tensor) -> list[Extent]:
+    integers = [value for value in tensor.values or () if isinstance(value, int | TDim)]
+    return integers if len(integers) == len(tensor.values or ()) else []
+
+
+def _takes_every_turn(node: Node, most: Extent, turn: Extent, *flags: Value | None) -> bool:
+    """`flags` are the conditions for the first turn, and for the one after `turn`."""
+    known = node.known
+    for flag, needed in zip(flags, (1, turn + 2), strict=True):
+        with known.supposing():
+            known.learn_at_most(0, turn)
+            known.learn_at_most(needed, most)
+            if not isinstance(flag, int | TDim) or not known.prove_equal(known.simplify(flag), 1):
+                return False
+    return True
+
+
 def _entered(node: Node, go: Value) -> Extent:
-    return go if isinstance(go, int | TDim) else _unknown(node, go, 1)
+    return go if isinstance(go, int | TDim) else unknown_count(node, go, 1)
 
 
-def _until_stable(
-    node: Node, states: list[Shape], turn: Callable[[list[Tensor]], list[Tensor]]
-) -> tuple[list[Shape], list[Tensor]]:
-    """Gives a symbol to each extent of the state that a turn changes, until none is left."""
+def _until_stable(node: Node, turn: Extent, values: _Values) -> tuple[list[Shape], list[Tensor]]:
+    """The states' shapes and the body's outputs, with a symbol for each extent that changes."""
+    states = [node.shape(index) for index in range(2, len(node.inputs))]
     varying: set[Extent] = set()
     while True:
-        results = turn([Tensor(shape, from_data=True) for shape in states])
+        carried = [Tensor(s, values.get(i), from_data=True) for i, s in enumerate(states)]
+        results = node.scope.run(
+            node.graph("body"), [Tensor((), [turn]), Tensor((), [1]), *carried]
+        )
         before = len(varying)
-        for index, (shape, result) in enumerate(zip(states, results, strict=False)):
+        for index, (shape, result) in enumerate(zip(states, results[1:], strict=False)):
             if result.shape is None or len(result.shape) != len(shape):
                 raise UnseenError(f"a turn takes {shape_text(shape)} to {shape_text(result.shape)}")
             for axis, (old, new) in enumerate(zip(shape, result.shape, strict=True)):

@@ -1,0 +1,46 @@
+from collections import Counter
+
+from analysis.random_graphs import RandomGraph
+from analysis.sweeping import FULL, agree, analyze_proto
+from support.oracles import Runtime
+
+
+def is_stricter_on_purpose(analysis, sizes, real):
+    """ONNX Runtime lets pass some empty tensors and pooling windows that TensorRT does not."""
+    failed = next(condition for condition in analysis.conditions if not condition.holds(sizes))
+    return "Pool" in failed.operator or any(0 in shape for shape in real.values())
+
+
+def compare(seed, tally):
+    """Gives each disagreement with ONNX Runtime."""
+    graph = RandomGraph(seed, steps=1 + seed % 7)
+    model = graph.model()
+    analysis, runtime = analyze_proto(model), Runtime(model.SerializeToString())
+    for trial in range(16):
+        sizes = {
+            name: graph.rng.randint(0 if trial > 12 else 1, 12)
+            if trial and graph.rng.random() < 0.6
+            else size
+            for name, size in graph.witness.items()
+        }
+        shapes = graph.input_shapes(sizes)
+        real = runtime.output_shapes(shapes)
+        verdict = analysis.accepts(shapes)
+        if verdict is False and real and 0 not in sizes.values():
+            verdict = "stricter" if is_stricter_on_purpose(analysis, sizes, real) else "wrong"
+        tally[verdict] += 1
+        if verdict == "wrong" or (verdict is True and real is None):
+            yield seed, sizes, verdict, runtime.error
+        elif real:
+            ours = analysis.output_shapes(shapes)
+            if ours != real if verdict is True else not all(agree(ours[n], real[n]) for n in real):
+                yield seed, sizes, ours, real
+
+
+def test_random_graphs_agree_with_onnx_runtime():
+    tally = Counter()
+    faults = [fault for seed in range(3000 if FULL else 120) for fault in compare(seed, tally)]
+    print(f"\nverdicts: {dict(tally)}")
+    assert faults == []
+    assert min(tally[True], tally[False]) > tally.total() / 5
+    assert tally[None] + tally["stricter"] < tally.total() / 20
