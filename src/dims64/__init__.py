@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from dims64.messages import Dimension, OnnxTensor, Tensor
     from dims64.model.analysis import Analysis, analyze
     from dims64.profile.check import Checked, check
+    from dims64.profile.export import export, polygraphy_profiles
+    from dims64.profile.importing import import_profiles
     from dims64.profile.inspection import Inspection, inspect
     from dims64.profile.profile import Profile
     from dims64.profile.ranges import Range, ShapeRange
@@ -52,6 +54,8 @@ _LOADED_ON_FIRST_USE = {
     "messages": ("Dimension", "OnnxTensor", "Tensor"),
     "model.analysis": ("Analysis", "analyze"),
     "profile.check": ("Checked", "check"),
+    "profile.export": ("export", "polygraphy_profiles"),
+    "profile.importing": ("import_profiles",),
     "profile.inspection": ("Inspection", "inspect"),
     "profile.profile": ("Profile",),
     "profile.ranges": ("Range", "ShapeRange"),
@@ -106,15 +110,18 @@ __all__ = [
     "byte_sizes",
     "check",
     "create_network",
+    "export",
     "ffi",
     "force_python_route",
     "get_cdef",
     "get_include",
     "get_profile_shape",
     "get_shape",
+    "import_profiles",
     "inspect",
     "lib",
     "nbytes",
+    "polygraphy_profiles",
     "route",
     "set_profile_shape",
     "set_shape",

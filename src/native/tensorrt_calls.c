@@ -30,16 +30,35 @@ typedef Dims64 (*TensorGet)(Implementation *);
 typedef bool (*ProfileSet)(Implementation *, const char *, int32_t, const Dims64 *);
 typedef Dims64 (*ProfileGet)(Implementation *, const char *, int32_t);
 
-static PyObject *verified[KINDS];
+static struct {
+    PyObject *type;
+    uintptr_t distance; /* from the interface to its implementation, which share one allocation */
+    const Method *table;
+} verified[KINDS];
 
+static inline uintptr_t distance_in(const Interface *interface) {
+    return (uintptr_t)interface - (uintptr_t)interface->implementation;
+}
+
+/* NULL unless the object has the very table that was verified. The bindings let a tensor outlive
+ * its network, and freeing it overwrites the pointer to that table. */
 static inline Implementation *implementation_of(PyObject *object, enum Kind kind) {
-    if ((PyObject *)Py_TYPE(object) != verified[kind]) return NULL;
+    if ((PyObject *)Py_TYPE(object) != verified[kind].type) return NULL;
     Interface *interface = ((Binding *)object)->pointer;
-    return interface ? interface->implementation : NULL;
+    if (!interface || distance_in(interface) != verified[kind].distance) return NULL;
+    return interface->implementation->table == verified[kind].table ? interface->implementation
+                                                                    : NULL;
+}
+
+static PyObject *is_alive(PyObject *Py_UNUSED(module), PyObject *object) {
+    for (int kind = 0; kind < KINDS; kind++)
+        if (implementation_of(object, kind)) Py_RETURN_TRUE;
+    Py_RETURN_FALSE;
 }
 
 /* pybind11's conduit gives the C++ pointer only if the C++ ABI and type are as we expect. It costs
- * more than the calls do, so it is asked once a type, to prove where the pointer is kept. */
+ * more than the calls do, so it is asked once a type, to prove where the pointer is kept.
+ * None if this instance has none. */
 static PyObject *verify_tensorrt_type(PyObject *Py_UNUSED(module), PyObject *args) {
     int kind;
     PyObject *instance, *abi;
@@ -50,20 +69,25 @@ static PyObject *verify_tensorrt_type(PyObject *Py_UNUSED(module), PyObject *arg
     if (!PyArg_ParseTuple(args, "iOyS", &kind, &instance, &type_info.name, &abi)) return NULL;
     if (kind < 0 || kind >= KINDS || Py_TYPE(instance)->tp_basicsize < (Py_ssize_t)sizeof(Binding))
         Py_RETURN_FALSE;
+    Interface *interface = ((Binding *)instance)->pointer;
+    if (!interface) Py_RETURN_NONE;
     PyObject *capsule = PyObject_CallMethod(instance, "_pybind11_conduit_v1_", "ONy", abi,
                                             PyCapsule_New(&type_info, "St9type_info", NULL),
                                             "raw_pointer_ephemeral");
     if (!capsule) return NULL;
     bool proved = PyCapsule_CheckExact(capsule) &&
-                  PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)) ==
-                      ((Binding *)instance)->pointer;
+                  PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)) == interface;
     Py_DECREF(capsule);
-    if (proved) Py_XSETREF(verified[kind], Py_NewRef(Py_TYPE(instance)));
+    if (proved) {
+        verified[kind].distance = distance_in(interface);
+        verified[kind].table = interface->implementation->table;
+        Py_XSETREF(verified[kind].type, Py_NewRef(Py_TYPE(instance)));
+    }
     return PyBool_FromLong(proved);
 }
 
 static PyObject *forget_tensorrt_types(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
-    for (int kind = 0; kind < KINDS; kind++) Py_CLEAR(verified[kind]);
+    for (int kind = 0; kind < KINDS; kind++) Py_CLEAR(verified[kind].type);
     Py_RETURN_NONE;
 }
 
@@ -173,6 +197,7 @@ PyMethodDef tensorrt_calls[] = {
     CALL(set_profile_shape, "(profile, name, min, opt, max)\n--\n\n"
                             "Sets an input's range in an IOptimizationProfile."),
     {"add_network_input", add_network_input, METH_VARARGS, NULL},
+    {"is_alive", is_alive, METH_O, NULL},
     {"verify_tensorrt_type", verify_tensorrt_type, METH_VARARGS, NULL},
     {"forget_tensorrt_types", forget_tensorrt_types, METH_NOARGS, NULL},
     {0},

@@ -53,7 +53,7 @@ def test_each_axis_out_of_range_is_named(tmp_path):
         ({"x": (-1, 4)}, ShapeError, "is -1, but must be 1 to 8"),
         ({"x": (1.5, 4)}, ShapeTypeError, "axis 0 of input 'x' is 1.5"),
         ({"x": 4}, ShapeTypeError, "give a sequence"),
-        ({"x": np.zeros((2, 4))}, ShapeTypeError, "flat list of integers"),
+        ({"x": np.zeros((2, 4))}, ShapeTypeError, "axis 0 of input 'x' is array"),
         ([(1, 4)], ShapeTypeError, "give a mapping"),
     ],
 )

@@ -33,7 +33,7 @@ def sources(tmp_path_factory):
         run("git", *step.split(), cwd=clone)
     run(sys.executable, "-m", "build", "--outdir", dist, clone)
     wheel, sdist = next(dist.glob("*.whl")), next(dist.glob("*.tar.gz"))
-    return {"wheel": wheel, "sdist": sdist, "git": f"git+{clone.as_uri()}"}
+    return {"wheel": wheel, "sdist": sdist, "git": f"git+file://localhost{clone}"}
 
 
 @pytest.fixture(scope="module")

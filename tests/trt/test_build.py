@@ -90,7 +90,9 @@ def test_a_short_or_missing_weight_file_is_named(split_model, tmp_path, step):
 
 
 def test_a_parse_error_names_node_and_cause():
-    with pytest.raises(dims64.ModelError, match=r"NonZero node /dp/flows\.7/NonZero: .*not found"):
+    # TensorRT-RTX 1.5 and earlier have NonZero, and stop at a later node.
+    cause = r"NonZero node /dp/flows\.7/NonZero: .*not found|Range node /Range: .*Type is Float"
+    with pytest.raises(dims64.ModelError, match=cause):
         build(models.piper(), {"batch_size": 1, "phonemes": (8, 50, 100)})
 
 
@@ -181,6 +183,15 @@ def test_an_io_format_reaches_the_network():
     checked = build(network, io_formats={"x": "chw32"}).checked
     assert image.allowed_formats == 1 << int(trt.TensorFormat.CHW32)
     assert checked.inputs[0].nbytes_at({}, "max") == 256
+
+
+def test_a_format_set_on_the_network_reaches_the_manifest():
+    network = dims64.create_network()
+    image = dims64.add_input(network, "x", "float32", [1, 13, 2, 1])
+    image.allowed_formats = 1 << int(trt.TensorFormat.CHW32) | 1 << int(trt.TensorFormat.HWC)
+    network.mark_output(network.add_activation(image, trt.ActivationType.RELU).get_output(0))
+    assert [each.format for each in build(network).checked.buffers] == ["CHW32", "LINEAR"]
+    assert image.allowed_formats == 1 << int(trt.TensorFormat.CHW32)
 
 
 def test_ctrl_c_cancels(model, tmp_path):

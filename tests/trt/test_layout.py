@@ -20,7 +20,8 @@ abi = b"system_libstdcpp_gxx_abi_1xxx_use_cxx11_abi_1"
 
 rng = random.Random(64)
 for count in range(1, 10_001):
-    extents = [rng.randint(-(2 ** rng.randrange(64)), 2 ** rng.randrange(63)) for _ in range(count % 9)]
+    bounds = -(2 ** rng.randrange(64)), 2 ** rng.randrange(63)
+    extents = [rng.randint(*bounds) for _ in range(count % 9)]
     ours, theirs = Dims64(extents), trt.Dims(extents)
     capsule = theirs._pybind11_conduit_v1_(abi, type_capsule, b"raw_pointer_ephemeral")
     raw = ctypes.string_at(api.PyCapsule_GetPointer(capsule, api.PyCapsule_GetName(capsule)), 72)

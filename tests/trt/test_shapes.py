@@ -6,6 +6,7 @@ import os
 import numpy as np
 import pytest
 import tensorrt_rtx as trt
+from support import models
 from support.command import python
 
 import dims64
@@ -156,3 +157,31 @@ def test_a_tensor_and_a_profile_outlive_their_owners(route):
     set_shape(tensor, (4,))
     dims64.set_profile_shape(profile, "x", (1,), (2,), (3,))
     assert (get_shape(tensor), dims64.get_profile_shape(profile, "x")[2]) == ((4,), (3,))
+
+
+@pytest.mark.parametrize(
+    "gone",
+    [
+        "tensor = network.add_identity(tensor).get_output(0); del network",
+        "network.remove_tensor(tensor)",
+        "tensor = type(tensor).__new__(type(tensor))",
+    ],
+)
+def test_the_native_route_refuses_a_tensor_that_tensorrt_does_not_have(gone):
+    # TensorRT's own `tensor.shape` crashes on these, so they get a process of their own.
+    code = f"""
+import dims64, pytest
+network = dims64.create_network()
+tensor = dims64.add_input(network, "x", "float32", [2, 3])
+{gone}
+for call in (dims64.get_shape, lambda tensor: dims64.set_shape(tensor, dims64.Dims64([1]))):
+    with pytest.raises(dims64.ShapeError, match="ITensor no longer exists"):
+        call(tensor)"""
+    assert python(code) == (0, "", "")
+
+
+def test_every_tensor_of_a_parsed_model_has_a_shape(network):
+    parser = trt.OnnxParser(network, network.builder.logger)
+    assert parser.parse_from_file(str(models.minilm()))
+    tensors = [layer.get_output(0) for layer in network]
+    assert [get_shape(tensor) for tensor in tensors] == [tensor.shape[:] for tensor in tensors]

@@ -18,7 +18,7 @@ from dims64.errors import (
     ProfileError,
     UsageError,
 )
-from dims64.profile.spelling import with_plain_dashes
+from dims64.profile.spelling import pasted_words
 
 # Each is a module here, with `add_arguments(parser)` and `run(arguments)`.
 _COMMANDS = {
@@ -41,7 +41,7 @@ class _Parser(ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = [with_plain_dashes(word) for word in (sys.argv[1:] if argv is None else argv)]
+    words = pasted_words(sys.argv[1:] if argv is None else argv)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", Dims64Warning)

@@ -36,8 +36,8 @@ def read_feeds(manifest: Manifest, inputs: Mapping[str, Any]) -> tuple[Arrays, P
     if faults:
         raise ShapeError("\n".join(faults))
     shapes = {name: array.shape for name, array in arrays.items()}
-    values = {name: each.ravel() for name, each in arrays.items() if buffers[name].is_shape_tensor}
-    return arrays, manifest.plan(shapes, values or None)
+    values = {name: each for name, each in arrays.items() if buffers[name].is_shape_tensor}
+    return arrays, manifest.plan(shapes, values)
 
 
 def largest_shape(manifest: Manifest, buffer: Buffer) -> tuple[int, ...]:

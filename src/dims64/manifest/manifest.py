@@ -117,7 +117,7 @@ class Manifest:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_json, (self.to_json(),)  # the planner's cache cannot be pickled
+        return self.from_json, (self.to_json(),)  # the planner cannot be pickled
 
     @cached_property
     def _planner(self) -> Planner:

@@ -1,15 +1,15 @@
 """Checks one request against an engine's profiles, and sizes its buffers."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property
 from math import prod
-from reprlib import repr as brief
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
-from dims64.errors import ShapeError, ShapeTypeError
+from dims64.errors import ShapeError
 from dims64.layout import nbytes
-from dims64.manifest.request import Binder, Given
+from dims64.manifest.request import Binder, listed
 from dims64.profile.buffers import Buffer
 from dims64.profile.check import Checked
 from dims64.profile.graph_check import domains, requirement
@@ -48,20 +48,24 @@ class Planner:
         ]
         self._inputs = _grouped(checked.inputs)
         self._outputs = _grouped(checked.outputs)
-        self._cached = lru_cache(CACHED_PLANS)(self._new_plan)
+        self._recent: OrderedDict[object, Plan] = OrderedDict()
 
     def plan(self, shapes: Mapping[str, Any], values: Mapping[str, Any] | None) -> Plan:
         try:
-            if values is None:
-                return self._cached(tuple(shapes.items()))
-        except ShapeTypeError:
-            raise
-        except (AttributeError, TypeError):  # no mapping, or shapes that cannot be hashed
-            pass
-        return self._cached(_hashable(shapes), _hashable(values or {}))
+            key = (*shapes, *map(tuple, shapes.values()))
+            if values is not None:
+                key += (None, *values, *map(listed, values.values()))
+            plan = self._recent.get(key)
+        except (AttributeError, TypeError):  # the binder will say what is wrong
+            return self._new_plan(shapes, values)
+        if plan is None:
+            plan = self._recent[key] = self._new_plan(shapes, values)
+            if len(self._recent) > CACHED_PLANS:
+                self._recent.popitem(last=False)
+        return plan
 
-    def _new_plan(self, shapes: Given, values: Given = ()) -> Plan:
-        axes = self._binder.bind(shapes, values)
+    def _new_plan(self, shapes: Mapping[str, Any], values: Mapping[str, Any] | None) -> Plan:
+        axes = self._binder.bind(shapes, {} if values is None else values)
         profile = self._nearest_profile(axes)
         for condition in self._conditions[profile]:
             if not condition.holds(axes):
@@ -117,22 +121,6 @@ class Planner:
             if not low <= axes[name] <= high:
                 allowed = low if low == high else f"{low} to {high}"
                 yield f"{self._binder.place(name)} is {axes[name]}, but must be {allowed}"
-
-
-def _hashable(given: Any) -> Given:
-    if not isinstance(given, Mapping):
-        raise ShapeTypeError(f"give a mapping from inputs' names, not {brief(given)}")
-    items = tuple([(name, _flat(numbers)) for name, numbers in given.items()])
-    try:
-        hash(items)
-    except TypeError:
-        raise ShapeTypeError(f"give each input a flat list of integers: {brief(given)}") from None
-    return items
-
-
-def _flat(numbers: Any) -> Any:
-    numbers = numbers.tolist() if hasattr(numbers, "tolist") else numbers
-    return tuple(numbers) if isinstance(numbers, list) else numbers
 
 
 def _grouped(buffers: Iterable[Buffer]) -> list[tuple[list[str], _Sizer]]:

@@ -1,15 +1,19 @@
 """Reads a request's shapes and values, and gives each dynamic axis its size."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from reprlib import repr as brief
+from typing import Any
 
-from dims64.errors import ShapeError
+from dims64.errors import ShapeError, ShapeTypeError
 from dims64.extents import read_integer, read_shape
 from dims64.model.declared import Declared
 from dims64.text import choices, listing
 
-Given: TypeAlias = tuple[tuple[str, Any], ...]
-"""Pairs of an input's name and its extents, or its values."""
+
+def listed(values: Any) -> tuple[Any, ...]:
+    """A shape tensor's values, from one number, a sequence or an array."""
+    values = values.reshape(-1).tolist() if hasattr(values, "reshape") else values
+    return tuple(values) if isinstance(values, Iterable) else (values,)
 
 
 class Binder:
@@ -25,11 +29,14 @@ class Binder:
                 if isinstance(variable, str):
                     self._places.setdefault(variable, (declared, index))
 
-    def bind(self, shapes: Given, values: Given) -> dict[str, int]:
+    def bind(self, shapes: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, int]:
         """Raises `ShapeError` with all that contradicts the inputs, or is left out."""
+        for given in (shapes, values):
+            if not isinstance(given, Mapping):
+                raise ShapeTypeError(f"give a mapping from inputs' names, not {brief(given)}")
         sizes: dict[str, int] = {}
         faults: list[str] = []
-        for name, shape in shapes:
+        for name, shape in shapes.items():
             axes = self._axes[name] if name in self._axes else self._declared(name).variables
             if type(shape) is not tuple or {*map(type, shape)} - {int}:
                 shape = read_shape(shape, f"input {name!r}", dynamic=False)
@@ -46,8 +53,8 @@ class Binder:
                     if type(axis) is str:
                         why = f"{axis} is {sizes[axis]} in an earlier axis, and they must be equal"
                     faults.append(f"axis {index} of input {name!r} is {size}, but {why}")
-        for name, numbers in values:
-            sizes.update(self._values(self._declared(name), numbers))
+        for name, numbers in values.items():
+            sizes.update(self._values(self._declared(name), listed(numbers)))
         if faults or len(sizes) < len(self._places):
             raise ShapeError("\n".join(faults or self._missing(sizes)))
         return sizes
@@ -62,10 +69,9 @@ class Binder:
             raise ShapeError(f"there is no input {name!r}; {choices(str(name), self._inputs)}")
         return self._inputs[name]
 
-    def _values(self, declared: Declared, numbers: Any) -> Iterator[tuple[str, int]]:
+    def _values(self, declared: Declared, numbers: Sequence[Any]) -> Iterator[tuple[str, int]]:
         if not declared.is_shape_tensor:
             raise ShapeError(f"input {declared.name!r} is no shape tensor; give only its shape")
-        numbers = numbers if isinstance(numbers, tuple) else (numbers,)
         if len(numbers) != declared.value_count:
             raise ShapeError(
                 f"input {declared.name!r} holds {declared.value_count} value(s), not {len(numbers)}"

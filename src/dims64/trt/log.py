@@ -42,7 +42,7 @@ class Log:
                 self._driver_errors.append(_SOURCE_LOCATION.sub("", message))
             else:
                 self.errors.append(tidy(message))
-        elif level == WARNING and not _ROUTINE.search(message):
+        elif level == WARNING:
             (self.inconsistencies if _INCONSISTENT in message else self.warnings).append(
                 tidy(message)
             )
@@ -76,6 +76,8 @@ def logger_for(trt: ModuleType) -> Any:
         class Logger(trt.ILogger):  # type: ignore[name-defined, misc]
             def log(self, severity: Any, message: str) -> None:
                 level = _LEVELS.get(severity.name, DEBUG)
+                if level == WARNING and _ROUTINE.search(message):
+                    level = INFO
                 for log in _recordings[-1:]:
                     log.add(level, message)
                     level = min(level, INFO)  # the build reports it, so do not print it twice

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Literal, TypeAlias
 
 from dims64 import _native
-from dims64.errors import UsageError
+from dims64.errors import ShapeError, UsageError
 from dims64.trt.runtime import is_rtx, tensorrt_for, version
 
 Route: TypeAlias = Literal["native", "python"]
@@ -30,10 +30,19 @@ def force_python_route(forced: bool = True) -> None:
 
 
 def route(instance: object) -> Route:
-    """The way that calls on this network, tensor or optimization profile take."""
-    if type(instance) not in _routes:
-        _routes[type(instance)] = "native" if _verify(instance) else "python"
-    return _routes[type(instance)]
+    """The way that calls on this network, tensor or optimization profile take.
+
+    On the native route, it refuses an object that TensorRT has freed.
+    """
+    kind = type(instance)
+    if kind not in _routes and (verified := _verify(instance)) is not None:
+        _routes[kind] = "native" if verified else "python"
+    if kind not in _routes or (_routes[kind] == "native" and not _native.is_alive(instance)):
+        raise ShapeError(
+            f"this {kind.__name__} no longer exists in TensorRT, or never did; keep a reference "
+            "to a network for as long as you use its layers' tensors"
+        )
+    return _routes[kind]
 
 
 @cache
@@ -44,7 +53,7 @@ def _forced_by_environment() -> bool:
     return bool(setting)
 
 
-def _verify(instance: object) -> bool:
+def _verify(instance: object) -> bool | None:
     trt = tensorrt_for(instance, *_TYPES)
     name = type(instance).__name__
     mangled = f"N8nvinfer1{len(name)}{name}E".encode()

@@ -22,12 +22,13 @@ _MAX_NAME_BYTES = 4095
 def add_input(network: Any, name: str, dtype: Any, shape: Any) -> Any:
     """Adds an input and returns its `ITensor`. Axes may be named: `["batch", 3, 224, 224]`."""
     trt = tensorrt_for(network, "INetworkDefinition")
+    is_native = route(network) == "native"
     _require_name(name)
     dims, axis_names = _read_input_shape(name, shape)
     kind = tensorrt_dtype(trt, dtype)
     if any(network.get_input(index).name == name for index in range(network.num_inputs)):
         raise ShapeError(f"the network already has an input {name!r}; choose another name")
-    if route(network) == "native":
+    if is_native:
         added = _native.add_network_input(network, name, int(kind), dims)
     else:
         added = network.add_input(name, kind, dims) is not None
@@ -37,6 +38,7 @@ def add_input(network: Any, name: str, dtype: Any, shape: Any) -> Any:
             "elements; the builder's logger has its reason"
         )
     tensor = network.get_input(network.num_inputs - 1)
+    route(tensor)  # verifies the type on a tensor that is sure to be alive
     _name_axes(tensor, axis_names)
     return tensor
 
@@ -56,8 +58,9 @@ def get_shape(tensor: Any) -> Dims64:
 
 def set_shape(tensor: Any, shape: Any) -> None:
     tensorrt_for(tensor, "ITensor")
+    is_native = route(tensor) == "native"
     dims, axis_names = _read_input_shape(tensor.name, shape)
-    if route(tensor) == "native":
+    if is_native:
         _native.set_shape(tensor, dims)
     else:
         tensor.shape = dims

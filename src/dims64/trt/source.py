@@ -10,7 +10,7 @@ from dims64 import _native
 from dims64.element_types import element_type
 from dims64.errors import ModelError, UsageError
 from dims64.files import StrPath
-from dims64.layout import tensor_format
+from dims64.layout import FORMATS, tensor_format
 from dims64.model.file import read_model
 from dims64.model.weights import require_weights
 from dims64.profile.buffers import Buffer, read_formats
@@ -20,6 +20,7 @@ from dims64.profile.profile import Profile
 from dims64.symbolic import ShapeFact
 from dims64.trt.network import create_builder, declare, input_tensors, output_tensors, parse
 from dims64.trt.options import load_plugins
+from dims64.trt.route import route
 from dims64.trt.runtime import describe, is_rtx, load_tensorrt, tensorrt_for
 
 
@@ -83,6 +84,7 @@ def open_network(
     backend: str | None,
 ) -> Source:
     trt = tensorrt_for(network, "INetworkDefinition")
+    route(network)  # refuses one that TensorRT does not have
     if backend is not None and is_rtx(load_tensorrt(backend)) != is_rtx(trt):
         raise UsageError(f"the network is of {describe(trt)}, not of the backend {backend!r}")
     if not network.num_outputs:
@@ -95,6 +97,7 @@ def open_network(
         Buffer(tensor.name, element_type(tensor.dtype), _shape_of(tensor))
         for tensor in output_tensors(network)
     ]
+    io_formats = {**_formats_set_on(network), **io_formats}
     profiles = [with_derived_axes(profile, inputs) for profile in profiles]
     checked = check_declared(inputs, outputs, profiles, force=force, io_formats=io_formats)
     return Source(trt, builder, network, _with_network(trt, network, checked))
@@ -102,6 +105,16 @@ def open_network(
 
 def _shape_tensors(network: Any) -> set[str]:
     return {tensor.name for tensor in input_tensors(network) if tensor.is_shape_tensor}
+
+
+def _formats_set_on(network: Any) -> dict[str, str]:
+    """Where several are allowed, the first: the manifest cannot ask the engine which it chose."""
+    return {
+        tensor.name: next(
+            (each.name for each in FORMATS if tensor.allowed_formats >> each.code & 1), "LINEAR"
+        )
+        for tensor in (*input_tensors(network), *output_tensors(network))
+    }
 
 
 def _shape_of(tensor: Any) -> ShapeFact:
@@ -126,7 +139,7 @@ def _with_network(trt: ModuleType, network: Any, checked: Checked) -> Checked:
         inputs=tuple(map(completed, checked.inputs)),
         outputs=tuple(map(completed, checked.outputs)),
     )
-    formats = {each.name: each.format for each in checked.buffers if each.format != "LINEAR"}
+    formats = {each.name: each.format for each in checked.buffers if each.name in tensors}
     for name, format in read_formats(formats, checked.buffers, rtx=is_rtx(trt)).items():
         tensors[name].allowed_formats = 1 << tensor_format(format).code
     return checked
