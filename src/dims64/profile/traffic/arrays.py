@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from math import prod
 from tokenize import TokenError
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from dims64.errors import FormatError
 from dims64.files import StrPath
+from dims64.model.declared import MAX_SHAPE_TENSOR_VALUES
 from dims64.profile.traffic.columns import Batch, Vocabulary
 from dims64.text import listing
 
@@ -34,16 +36,23 @@ def array_batches(array: NDArray[Any], vocabulary: Vocabulary) -> Iterator[Batch
     columns = _columns(array, vocabulary)
     for start in range(0, len(array), _BATCH_ROWS):
         rows = slice(start, min(start + _BATCH_ROWS, len(array)))
-        yield Batch(np.arange(start, rows.stop), {n: cells[rows] for n, cells in columns.items()})
+        cells = {name: column[rows] for name, column in columns.items()}
+        yield Batch(np.arange(start, rows.stop), cells, array.dtype.names or list(columns))
+
+
+def _numeric(array: NDArray[Any], subject: str) -> NDArray[Any]:
+    if array.dtype.kind not in "iuf":
+        raise FormatError(f"{subject} holds {array.dtype}; give integers")
+    if 0 in array.shape[1:] or prod(array.shape[1:]) > MAX_SHAPE_TENSOR_VALUES:
+        raise FormatError(f"{subject} has shape {list(array.shape)}; give a row for each request")
+    return array
 
 
 def _columns(array: NDArray[Any], vocabulary: Vocabulary) -> dict[str, NDArray[Any]]:
     axes = vocabulary.wanted
     if array.dtype.names and array.ndim == 1:
-        names = vocabulary.known(array.dtype.names) or array.dtype.names
-        return {name: array[name] for name in names}
-    if array.dtype.kind not in "iuf":
-        raise FormatError(f"the array holds {array.dtype}; give an array of integers")
+        return {n: _numeric(array[n], f"field {n!r}") for n in vocabulary.known(array.dtype.names)}
+    _numeric(array, "the array")
     table = array[:, None] if array.ndim == 1 else array
     if table.ndim == 2 and table.shape[1] == len(axes):
         return dict(zip(axes, table.T, strict=True))

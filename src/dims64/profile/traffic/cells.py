@@ -37,7 +37,7 @@ def read_sizes(cells: Cells) -> Integers:
     sizes = _plain_sizes(cells)
     if sizes is not None and sizes.ndim == 1:
         return sizes
-    return np.array(_each(_size, cells), np.int64)
+    return np.array(_each(size_of, cells), np.int64)
 
 
 def read_shapes(cells: Cells, rank: int) -> tuple[Integers, Integers]:
@@ -49,14 +49,14 @@ def read_shapes(cells: Cells, rank: int) -> tuple[Integers, Integers]:
         extents = _plain_sizes(list(chain.from_iterable(cells)))
     if extents is not None:
         return np.full(len(cells), rank), extents.reshape(len(cells), rank).T
-    shapes = _each(_shape, cells)
+    shapes = _each(shape_of, cells)
     alike = [shape if len(shape) == rank else (0,) * rank for shape in shapes]
     return np.array(list(map(len, shapes))), np.array(alike, np.int64).T
 
 
 def shown(cell: Any, is_shape: bool) -> str:
     """A cell that was read, spelt the same whatever the log's format."""
-    return str(list(_shape(cell)) if is_shape else _size(cell))
+    return str(list(shape_of(cell)) if is_shape else size_of(cell))
 
 
 def _plain_sizes(cells: Cells) -> Integers | None:
@@ -84,7 +84,7 @@ def _each(read: Callable[[Any], _T], cells: Cells) -> list[_T]:
     return values
 
 
-def _size(cell: Any) -> int:
+def size_of(cell: Any) -> int:
     if isinstance(cell, str):
         size = _size_in_text(_short(cell))
     elif isinstance(cell, float | np.floating) and float(cell).is_integer():
@@ -122,13 +122,13 @@ def _size_in_text(cell: str) -> int:
     raise ValueError(f"is {brief(cell)}; give a whole number")
 
 
-def _shape(cell: Any) -> tuple[int, ...]:
+def shape_of(cell: Any) -> tuple[int, ...]:
     if isinstance(cell, str):
         return _shape_in_text(_short(cell))
     if isinstance(cell, dict | set) or not hasattr(cell, "__len__") or not getattr(cell, "ndim", 1):
-        return (_size(cell),)
+        return (size_of(cell),)
     try:
-        return tuple(map(_size, cell))
+        return tuple(map(size_of, cell))
     except ValueError:
         raise ValueError(f"is {brief(cell)}; give a shape, such as [1, 128]") from None
 
@@ -140,6 +140,6 @@ def _shape_in_text(cell: str) -> tuple[int, ...]:
     else:
         items = re.split("[xX\u00d7]", cell)
     try:
-        return tuple(map(_size, items))
+        return tuple(map(size_of, items))
     except ValueError:
         raise ValueError(f"is {brief(cell)}; give a shape, such as 1x128") from None

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from dims64.errors import FormatError
@@ -10,6 +10,8 @@ from dims64.model.declared import Declared
 from dims64.profile.traffic.cells import Cells, Integers
 
 COUNT = "count"
+COMMENTS = ("#", "//", "```")
+"""How a line that is no request may start."""
 
 
 class Column(NamedTuple):
@@ -23,7 +25,9 @@ class Batch(NamedTuple):
     """Some rows of a log: where each stands, and the cells of each column that means something."""
 
     places: Integers
-    cells: dict[str, Cells]
+    cells: Mapping[str, Cells]
+    names: Sequence[str] = ()
+    """In a log's first batch: those of all its columns, for an error to show."""
 
 
 class Vocabulary:
@@ -48,6 +52,10 @@ class Vocabulary:
         if not isinstance(name, str):
             return None
         return self._columns.get(name) or self._loose.get(_loose(name))
+
+    def is_shape(self, name: str) -> bool:
+        column = self.get(name)
+        return column is not None and column.whole is not None
 
     def known(self, names: Iterable[str]) -> list[str]:
         known = [name for name in names if self.get(name)]

@@ -2,54 +2,117 @@
 
 import csv
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain, islice
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
 from dims64.errors import FormatError
 from dims64.profile.traffic.cells import Cells
-from dims64.profile.traffic.columns import Batch, Vocabulary
+from dims64.profile.traffic.columns import COMMENTS, Batch, Vocabulary
+from dims64.profile.traffic.uniform import UniformLines
 
+_Row = tuple[str, ...]
+
+_TOTAL = re.compile(r"\n\s*+(grand |sub)?(totals?|sum|average|mean):?\s*+\n", re.I)
 _DELIMITERS = ",;\t| "
 _HEADER_LINES = 50  # a title or notes may stand above the header
-_BATCH_ROWS = 4096
 
 
 def csv_batches(chunks: Iterator[str], vocabulary: Vocabulary) -> Iterator[Batch]:
-    lines = chain.from_iterable(map(io.StringIO, chunks))
-    head = list(islice(lines, _HEADER_LINES))
+    first = io.StringIO(next(chunks))
+    head = list(islice(first, _HEADER_LINES))
     skipped, delimiter, header = _find_header(head, vocabulary)
     positions = {name: header.index(name) for name in vocabulary.known(header)}
-    if not positions:
-        yield Batch(np.zeros(0, np.int64), dict.fromkeys(header, ()))
-        return
-    reader = csv.reader(
-        chain(head[skipped:], lines), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
-    while True:
-        start = skipped + reader.line_num + 1
+    yield Batch(np.zeros(0, np.int64), {}, header)
+    table = _Table(delimiter, header, positions, vocabulary)
+    start = skipped + 1
+    for chunk in chain(["".join(head[skipped:]) + first.read()], chunks):
+        while (batch := table.read(chunk, start)) is None:
+            if not (more := next(chunks, "")):
+                raise FormatError("a quote is never closed; the file may be cut short")
+            chunk += more
+        yield batch
+        start += chunk.count("\n")
+
+
+@dataclass(frozen=True)
+class _Table:
+    delimiter: str
+    header: list[str]
+    positions: dict[str, int]
+    """Of the columns that mean something."""
+    vocabulary: Vocabulary
+
+    def read(self, chunk: str, start: int) -> Batch | None:
+        """By the quickest way that fits. None if the chunk ends inside a quoted cell."""
+        return self._uniform(chunk, start) or self._plain(chunk, start) or self._any(chunk, start)
+
+    def _uniform(self, chunk: str, start: int) -> Batch | None:
+        if not (lines := UniformLines.of(chunk)) or not (tagged := lines.tagged()):
+            return None
         try:
-            rows = list(islice(reader, _BATCH_ROWS))
+            row = next(_reader([tagged], self.delimiter))
+        except csv.Error:
+            return None
+        if len(row) != len(self.header) or not _is_request(tuple(row), self.header):
+            return None
+        cells = lines.columns({n: row[p] for n, p in self.positions.items()}, self.vocabulary)
+        return Batch(np.arange(start, start + len(lines)), cells) if cells else None
+
+    def _plain(self, chunk: str, start: int) -> Batch | None:
+        """For lines with no quotes that all have the header's width, and are all requests."""
+        mark, stride, count = self.delimiter, len(self.header) + 1, chunk.count("\n")
+        if '"' in chunk or mark == " " or not chunk.endswith("\n"):
+            return None
+        flat = chunk.replace("\n", f"{mark}\n{mark}").split(mark)[:-1]
+        if flat[stride - 1 :: stride] != ["\n"] * count:
+            return None
+        if not self._are_requests(flat[::stride], flat[self._leftmost :: stride]):
+            return None
+        cells: dict[str, Cells] = {name: flat[at::stride] for name, at in self.positions.items()}
+        return Batch(np.arange(start, start + count), cells)
+
+    def _any(self, chunk: str, start: int) -> Batch | None:
+        reader = _reader(io.StringIO(chunk), self.delimiter)
+        try:
+            rows = list(map(tuple, reader))  # the garbage collector soon stops visiting tuples
         except csv.Error as error:
-            raise FormatError(
-                f"by line {skipped + reader.line_num}, a quote is unclosed or out of place "
-                f"({error}); the file may be cut short"
-            ) from error
-        if not rows:
-            return
+            if "end of data" in str(error):
+                return None
+            line = start + reader.line_num - 1
+            raise FormatError(f"by line {line}, a quote is out of place ({error})") from error
         places = np.arange(start, start + len(rows))
-        if skipped + reader.line_num != places[-1]:  # some cells hold line breaks
+        if reader.line_num != len(rows):  # some cells hold line breaks
             places[1:] += np.cumsum(["".join(row).count("\n") for row in rows[:-1]], dtype=np.int64)
-        if not _is_regular(rows, header, min(positions.values())):
-            kept = [i for i, row in enumerate(rows) if _is_request(row, header)]
+        if set(map(len, rows)) != {len(self.header)} or not self._are_requests(
+            [row[0] for row in rows], [row[self._leftmost] for row in rows]
+        ):
+            kept = [i for i, row in enumerate(rows) if _is_request(row, self.header)]
             rows, places = [rows[i] for i in kept], places[kept]
             for row, place in zip(rows, places.tolist(), strict=True):
-                _require_width(row, len(header), max(positions.values()), place)
-        cells: dict[str, Cells] = {n: list(map(itemgetter(p), rows)) for n, p in positions.items()}
-        yield Batch(places, cells)
+                _require_width(row, len(self.header), max(self.positions.values()), place)
+        return Batch(places, {n: list(map(itemgetter(p), rows)) for n, p in self.positions.items()})
+
+    @property
+    def _leftmost(self) -> int:
+        return min(self.positions.values())
+
+    def _are_requests(self, firsts: list[str], sizes: list[str]) -> bool:
+        """A quick test, on two columns, that `_is_request` holds for every row."""
+        joined = "\n".join(["", *firsts, ""])
+        is_marked = "#" in joined or "\ufeff" in joined or _TOTAL.search(joined)
+        has_header = self.header[self._leftmost] in sizes
+        return all(map(str.strip, sizes)) and not is_marked and not has_header
+
+
+def _reader(lines: Iterable[str], delimiter: str) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
 
 
 def _find_header(head: list[str], vocabulary: Vocabulary) -> tuple[int, str, list[str]]:
@@ -70,26 +133,15 @@ def _find_header(head: list[str], vocabulary: Vocabulary) -> tuple[int, str, lis
     return max(candidates, key=itemgetter(0))[1]
 
 
-def _is_regular(rows: list[list[str]], header: list[str], position: int) -> bool:
-    if set(map(len, rows)) != {len(header)}:
+def _is_request(row: _Row, header: list[str]) -> bool:
+    """Not a blank line, a comment, a total, or the header again where logs were joined."""
+    if not "".join(row).strip() or _TOTAL.match(f"\n{row[0]}\n"):
         return False
-    cells = list(map(itemgetter(position), rows))
-    return (
-        all(map(str.strip, cells))
-        and header[position] not in cells
-        and not ("#" in (firsts := "".join(map(itemgetter(0), rows))) or "\ufeff" in firsts)
-    )
-
-
-def _is_request(row: list[str], header: list[str]) -> bool:
-    """Not a blank line, a comment, or the header again where logs were joined."""
-    if not "".join(row).strip():
-        return False
-    is_comment = row[0].startswith("#") and (len(row) == 1 or len(row) != len(header))
+    is_comment = row[0].startswith(COMMENTS) and (len(row) == 1 or len(row) != len(header))
     return not is_comment and [row[0].removeprefix("\ufeff"), *row[1:]] != header
 
 
-def _require_width(row: list[str], width: int, last_needed: int, place: int) -> None:
+def _require_width(row: _Row, width: int, last_needed: int, place: int) -> None:
     if len(row) <= last_needed:
         raise FormatError(
             f"line {place} has {len(row)} of the header's {width} columns; "

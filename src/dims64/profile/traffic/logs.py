@@ -17,14 +17,14 @@ from dims64.files import StrPath, file_errors, likely_cause
 from dims64.profile.traffic.arrays import array_batches, open_array
 from dims64.profile.traffic.columns import Batch, Vocabulary
 from dims64.profile.traffic.csv_log import csv_batches
-from dims64.profile.traffic.records import json_batches, record_batches
+from dims64.profile.traffic.records import is_content, json_batches, record_batches
 
 Log: TypeAlias = StrPath | NDArray[Any] | Iterable[Mapping[str, Any]]
 
 MAX_ROWS = 10_000_000
 MAX_BYTES = 2**30
 MAX_LINE = 2**20
-_CHUNK = 2**16
+_CHUNK = 2**18
 
 
 def open_log(log: Log, vocabulary: Vocabulary) -> tuple[str, Iterator[Batch]]:
@@ -70,12 +70,13 @@ def _file_batches(path: StrPath, vocabulary: Vocabulary) -> Iterator[Any]:
         with io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace") as text:
             chunks = _chunks(text)
             first = "".join(islice(chunks, 1))
-            if first.lstrip().startswith("[") and not first.lstrip()[1:2].isalpha():
+            opening = next(filter(is_content, io.StringIO(first)), "").lstrip()
+            if opening.startswith("[") and not opening[1:2].isalpha():
                 raise FormatError(
                     "it holds JSON arrays; give one object on each line, {name: size}, "
                     "as `jq -c '.[]'` makes of an array of them"
                 )
-            read = json_batches if first.lstrip().startswith("{") else csv_batches
+            read = json_batches if opening.startswith("{") else csv_batches
             yield from read(chain([first], chunks), vocabulary)
 
 

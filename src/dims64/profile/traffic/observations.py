@@ -40,7 +40,7 @@ def observe(log: Log, inputs: Sequence[Declared], rules: Rules) -> Observations:
         unit, batches = open_log(log, vocabulary)
         sorter = None
         for batch in batches:
-            sorter = sorter or _Sorter(list(batch.cells), vocabulary, rules, unit)
+            sorter = sorter or _Sorter(list(batch.names), vocabulary, rules, unit)
             sorter.add(batch)
         if sorter is None or not sorter.requests:
             raise FormatError("it holds no requests")
@@ -65,10 +65,10 @@ class _Sorter:
         self._counted_by = next((n for n, c in self._columns.items() if not c.variables), None)
         logged = {v for c in self._columns.values() for v in c.variables if isinstance(v, str)}
         self._formulas: dict[str, TDim] = rules.formulas(logged)
-        if missing := [a for a in rules.axes if a not in logged and a not in self._formulas]:
-            raise FormatError(_missing_columns(missing, names, set(self._columns)))
-        if not logged:
-            raise FormatError(_missing_columns(list(rules.axes), names, set(self._columns)))
+        missing = [name for name in rules.axes if name not in {*logged, *self._formulas}]
+        if missing or not logged:
+            unknown = [name[:60] for name in names if name not in self._columns]
+            raise FormatError(_missing_columns(missing or list(rules.axes), names, unknown))
         self.requests = self._rows = 0
         self._sizes: list[Integers] = []
         self._weights: list[Integers] = []
@@ -172,8 +172,7 @@ def _declaration(column: Column) -> str:
     return f"the model declares it {column.whole.shape_text() if column.whole else 'so'}"
 
 
-def _missing_columns(missing: list[str], names: list[str], known: set[str]) -> str:
-    unknown = [name[:60] for name in names if name not in known and name.strip()]
+def _missing_columns(missing: list[str], names: list[str], unknown: list[str]) -> str:
     guess, _, _ = choices(missing[0], unknown).partition("known: ")
     found = f"{guess}it has {listing(name[:60] for name in names)}"
     return (

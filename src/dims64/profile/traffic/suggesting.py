@@ -26,7 +26,7 @@ from dims64.profile.traffic.observations import observe
 from dims64.profile.traffic.points import Box, Points, served
 from dims64.profile.traffic.regions import smallest_share
 from dims64.profile.traffic.rules import Rules
-from dims64.profile.traffic.suggestion import Plan, Suggestion, refusal_lines
+from dims64.profile.traffic.suggestion import Choice, Suggestion, refusal_lines
 from dims64.symbolic import Condition
 from dims64.text import choices
 
@@ -61,23 +61,23 @@ def suggest(
         raise ProfileError("\n  ".join(["the model can run none of the requests", *lines]))
 
     kept = smallest_share(seen.points, share)
-    plan = _plan(choose(kept, count, rules), seen.points, rules, given)
-    single = plan if count == 1 else _plan(choose(kept, 1, rules), seen.points, rules, given)
-    _require_checked(plan, opened.inputs, analysis.conditions, rules)
-    if sum(plan.served) < share * seen.points.total:
+    choice = _choice(choose(kept, count, rules), seen.points, rules, given)
+    single = choice if count == 1 else _choice(choose(kept, 1, rules), seen.points, rules, given)
+    _require_checked(choice, opened.inputs, analysis.conditions, rules)
+    if sum(choice.served) < share * seen.points.total:
         warnings.warn(
-            f"the coverage asked for is not reached, only {plan.summary()}\n  the graph's rules "
+            f"the coverage asked for is not reached, only {choice.summary()}\n  the graph's rules "
             "between axes keep one profile from spanning more; allow more profiles",
             Dims64Warning,
             stacklevel=2,
         )
     return Suggestion(
-        **vars(plan),
+        **vars(choice),
         single=single,
         requests=seen.points.total + sum(each.requests for each in seen.refused),
         distinct_shapes=len(seen.points.weights),
         refused=seen.refused,
-        is_optimal=is_chain(kept) or (plan.cost == 0 and sum(plan.served) >= kept.total),
+        is_optimal=is_chain(kept) or (choice.cost == 0 and sum(choice.served) >= kept.total),
         conditions_complete=analysis.is_complete,
         unit=seen.unit,
         counted_by=seen.counted_by,
@@ -126,7 +126,7 @@ def _read_ranges(ranges: Mapping[str, Any] | None, inputs: Sequence[Declared]) -
     return {name: resolution.axes[name] for name in axes if name in named}
 
 
-def _plan(boxes: list[Box], points: Points, rules: Rules, given: Mapping[str, Range]) -> Plan:
+def _choice(boxes: list[Box], points: Points, rules: Rules, given: Mapping[str, Range]) -> Choice:
     chosen, distances = served(points, boxes)
     requests = np.zeros(len(boxes) + 1, np.int64)
     np.add.at(requests, chosen, points.weights)
@@ -138,14 +138,14 @@ def _plan(boxes: list[Box], points: Points, rules: Rules, given: Mapping[str, Ra
         profiles.append(Profile(in_order, name=f"traffic-{index}"))
     covered = sum(n for _, n in used)
     cost = points.weighted(distances) / covered
-    return Plan(tuple(profiles), tuple(n for _, n in used), covered / points.total, cost)
+    return Choice(tuple(profiles), tuple(n for _, n in used), covered / points.total, cost)
 
 
 def _require_checked(
-    plan: Plan, inputs: Sequence[Declared], conditions: Sequence[Condition], rules: Rules
+    choice: Choice, inputs: Sequence[Declared], conditions: Sequence[Condition], rules: Rules
 ) -> None:
     """Holds the result against `check`'s own code, so that no file that fails it is written."""
-    for profile in plan.profiles:
+    for profile in choice.profiles:
         resolution = Resolution(profile, inputs)
         graph = GraphCheck(conditions, rules.accepted, resolution.axes)
         _require_sound([*resolution.faults, *graph.faults])

@@ -13,7 +13,7 @@ _MOST_REASONS = 10
 
 
 @dataclass(frozen=True)
-class Plan:
+class Choice:
     """Some profiles, and how they serve the requests that the model can run.
 
     A request goes to the profile with the nearest opt among those that hold it, the first on a tie.
@@ -59,8 +59,8 @@ class Refusal:
 
 
 @dataclass(frozen=True)
-class Suggestion(Plan):
-    single: Plan
+class Suggestion(Choice):
+    single: Choice
     """What one profile does for the same requests."""
     requests: int
     """All that were logged, the refused ones too."""
