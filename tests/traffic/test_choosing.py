@@ -1,4 +1,5 @@
 import random
+from contextlib import suppress
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -6,7 +7,8 @@ import onnxruntime
 import pytest
 from support.graphs import save_graph
 
-from dims64 import Dims64Warning, ModelError, ProfileError, UsageError, analyze, check
+from dims64 import Dims64Warning, ModelError, ProfileError, ShapeError, UsageError, analyze, check
+from dims64.manifest.plan import Planner
 from dims64.profile.traffic import line, suggest
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(do not run|run\n):dims64.Dims64Warning")
@@ -162,6 +164,16 @@ def test_the_result_passes_check_and_its_figures_are_true(model, name):
             assert (plan.coverage, plan.cost, plan.served) == replayed(plan, rows[good])
             for profile in check(model[name], plan.profiles).profiles:
                 assert all(map(runs, zip(*profile.axes.values(), strict=True)))
+
+
+def test_the_manifest_picks_as_the_report_says(model):
+    rows = np.random.default_rng(5).integers(1, 12, (500, 2))
+    found = suggest(model["text"], rows, 5, coverage=0.9)
+    planner, served = Planner(check(model["text"], found.profiles)), [0] * len(found.profiles)
+    for row in rows.tolist():
+        with suppress(ShapeError):
+            served[planner.plan({"ids": row, "mask": row}, None).profile] += 1
+    assert (tuple(served), sum(served) / len(rows)) == (found.served, found.coverage)
 
 
 def test_prefill_and_decode_get_a_profile_each(model):

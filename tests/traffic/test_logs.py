@@ -176,6 +176,7 @@ def test_the_quick_and_the_full_reader_agree(
         (CSV.partition("\n")[2], "header line"),
         ('{"shapes": {}}', "no column for .*; it has 'shapes'"),
         (CSV.replace("length", "length,length"), "2 columns are named 'length'"),
+        (CSV + "1," + "9" * 30, "line 6, 'length' does not fit int64"),
         (CSV + "1,2.5", "line 6, 'length' is '2.5'; give a whole number"),
         (CSV + "1,1.000", "decimal point or part thousands"),
         (CSV + "1,", "line 6, 'length' is empty"),

@@ -68,9 +68,12 @@ def _plain_sizes(cells: Cells) -> Integers | None:
             sizes = cells.astype(np.int64)
             return sizes if np.array_equal(sizes, cells) else None
     kinds = set(map(type, cells))
-    with suppress(ValueError, OverflowError):
-        if kinds == {int} or kinds == {str}:
-            return np.fromiter(cells if kinds == {int} else map(int, cells), np.int64, len(cells))
+    if kinds == {int}:
+        with suppress(OverflowError):
+            return np.fromiter(cells, np.int64, len(cells))
+    if kinds == {str} and all(cells) and "".join(cells).encode(errors="replace").isdigit():
+        sizes = np.fromstring(" ".join(cells), np.int64, sep=" ")
+        return sizes if sizes.max() < _LIMIT - 1 else None  # NumPy clamps what is too large
     return None
 
 

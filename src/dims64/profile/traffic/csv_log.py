@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +18,12 @@ from dims64.profile.traffic.uniform import UniformLines
 
 _Row = tuple[str, ...]
 
-_TOTAL = re.compile(r"\n\s*+(grand |sub)?(totals?|sum|average|mean):?\s*+\n", re.I)
+_TOTALS = frozenset(
+    spell(word) + colon
+    for word in ("total", "totals", "subtotal", "grand total", "sum", "average", "mean")
+    for spell in (str.lower, str.upper, str.title, str.capitalize)
+    for colon in ("", ":")
+)
 _DELIMITERS = ",;\t| "
 _HEADER_LINES = 50  # a title or notes may stand above the header
 
@@ -105,8 +109,8 @@ class _Table:
 
     def _are_requests(self, firsts: list[str], sizes: list[str]) -> bool:
         """A quick test, on two columns, that `_is_request` holds for every row."""
-        joined = "\n".join(["", *firsts, ""])
-        is_marked = "#" in joined or "\ufeff" in joined or _TOTAL.search(joined)
+        joined = "".join(firsts)
+        is_marked = "#" in joined or "\ufeff" in joined or not _TOTALS.isdisjoint(firsts)
         has_header = self.header[self._leftmost] in sizes
         return all(map(str.strip, sizes)) and not is_marked and not has_header
 
@@ -135,7 +139,7 @@ def _find_header(head: list[str], vocabulary: Vocabulary) -> tuple[int, str, lis
 
 def _is_request(row: _Row, header: list[str]) -> bool:
     """Not a blank line, a comment, a total, or the header again where logs were joined."""
-    if not "".join(row).strip() or _TOTAL.match(f"\n{row[0]}\n"):
+    if not "".join(row).strip() or row[0] in _TOTALS:
         return False
     is_comment = row[0].startswith(COMMENTS) and (len(row) == 1 or len(row) != len(header))
     return not is_comment and [row[0].removeprefix("\ufeff"), *row[1:]] != header
