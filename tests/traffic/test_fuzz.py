@@ -43,7 +43,7 @@ def test_fuzz_shape_logs(model, tmp_path, monkeypatch, kind):
     monkeypatch.setattr(logs, "_CHUNK", 40)
     opened = read_model(model["text"])
     rules = Rules(opened.inputs, analyze(opened).conditions, {})
-    path, count, read = tmp_path / "log", rounds(1000), 0
+    path, count, read = tmp_path / "log", rounds(3000) // len(SAMPLES) + 1, 0
     with path.open("wb", buffering=0) as file:
         for data in damaged(SAMPLES[kind], count):
             file.seek(0)

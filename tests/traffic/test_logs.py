@@ -163,7 +163,7 @@ def test_the_quick_and_the_full_reader_agree(
         (b"PK\x03\x04", "save it as CSV"),
         (CSV.encode("utf-16"), "UTF-16"),
         (CSV[:-5], "line 5 has 1 of the header's 2 columns; the file may be cut short"),
-        (CSV + '1,"2', "cut short"),
+        (CSV + '1,"2', "line 6 is never closed; the file may be cut short"),
         (JSONL[:-5], "line 4 .* cut short"),
         (npy(np.array(ROWS))[:-9], "cut short"),
         (npy(np.array(ROWS))[:20], "cut short"),

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from dims64.errors import FormatError
-from dims64.profile.traffic.cells import Cells
 from dims64.profile.traffic.columns import COMMENTS, Batch, Vocabulary
 from dims64.profile.traffic.uniform import UniformLines
 
@@ -35,14 +34,14 @@ def csv_batches(chunks: Iterator[str], vocabulary: Vocabulary) -> Iterator[Batch
     positions = {name: header.index(name) for name in vocabulary.known(header)}
     yield Batch(np.zeros(0, np.int64), {}, header)
     table = _Table(delimiter, header, positions, vocabulary)
-    start = skipped + 1
-    for chunk in chain(["".join(head[skipped:]) + first.read()], chunks):
-        while (batch := table.read(chunk, start)) is None:
-            if not (more := next(chunks, "")):
-                raise FormatError("a quote is never closed; the file may be cut short")
-            chunk += more
+    start, rest = skipped + 1, ""
+    for more in chain(["".join(head[skipped:]) + first.read()], chunks):
+        chunk = rest + more
+        batch, rest = table.read(chunk, start)
         yield batch
-        start += chunk.count("\n")
+        start += chunk.count("\n") - rest.count("\n")
+    if rest:
+        raise FormatError(f"a quote on line {start} is never closed; the file may be cut short")
 
 
 @dataclass(frozen=True)
@@ -53,9 +52,11 @@ class _Table:
     """Of the columns that mean something."""
     vocabulary: Vocabulary
 
-    def read(self, chunk: str, start: int) -> Batch | None:
-        """By the quickest way that fits. None if the chunk ends inside a quoted cell."""
-        return self._uniform(chunk, start) or self._plain(chunk, start) or self._any(chunk, start)
+    def read(self, chunk: str, start: int) -> tuple[Batch, str]:
+        """By the quickest way that fits. Gives back a last row that ends inside a quoted cell."""
+        if batch := self._uniform(chunk, start) or self._plain(chunk, start):
+            return batch, ""
+        return self._any(chunk, start)
 
     def _uniform(self, chunk: str, start: int) -> Batch | None:
         if not (lines := UniformLines.of(chunk)) or not (tagged := lines.tagged()):
@@ -79,21 +80,23 @@ class _Table:
             return None
         if not self._are_requests(flat[::stride], flat[self._leftmost :: stride]):
             return None
-        cells: dict[str, Cells] = {name: flat[at::stride] for name, at in self.positions.items()}
+        cells = {name: flat[at::stride] for name, at in self.positions.items()}
         return Batch(np.arange(start, start + count), cells)
 
-    def _any(self, chunk: str, start: int) -> Batch | None:
+    def _any(self, chunk: str, start: int) -> tuple[Batch, str]:
         reader = _reader(io.StringIO(chunk), self.delimiter)
+        rows: list[_Row] = []
         try:
-            rows = list(map(tuple, reader))  # the garbage collector soon stops visiting tuples
+            rows.extend(map(tuple, reader))  # the garbage collector soon stops visiting tuples
         except csv.Error as error:
-            if "end of data" in str(error):
-                return None
-            line = start + reader.line_num - 1
-            raise FormatError(f"by line {line}, a quote is out of place ({error})") from error
-        places = np.arange(start, start + len(rows))
+            if "end of data" not in str(error):
+                line = start + reader.line_num - 1
+                raise FormatError(f"by line {line}, a quote is out of place ({error})") from error
+        places, rest = np.arange(start, start + len(rows)), ""
         if reader.line_num != len(rows):  # some cells hold line breaks
-            places[1:] += np.cumsum(["".join(row).count("\n") for row in rows[:-1]], dtype=np.int64)
+            breaks = ["".join(row).count("\n") for row in rows]
+            places[1:] += np.cumsum(breaks[:-1], dtype=np.int64)
+            rest = "".join(io.StringIO(chunk).readlines()[len(rows) + sum(breaks) :])
         if set(map(len, rows)) != {len(self.header)} or not self._are_requests(
             [row[0] for row in rows], [row[self._leftmost] for row in rows]
         ):
@@ -101,7 +104,8 @@ class _Table:
             rows, places = [rows[i] for i in kept], places[kept]
             for row, place in zip(rows, places.tolist(), strict=True):
                 _require_width(row, len(self.header), max(self.positions.values()), place)
-        return Batch(places, {n: list(map(itemgetter(p), rows)) for n, p in self.positions.items()})
+        cells = {name: list(map(itemgetter(at), rows)) for name, at in self.positions.items()}
+        return Batch(places, cells), rest
 
     @property
     def _leftmost(self) -> int:
