@@ -72,7 +72,7 @@ def compare_with_peer(folder):
 
 def measure_growth(folder):
     import onnx
-    from analysis.long_graphs import LONG_GRAPHS
+    from support.long_graphs import LONG_GRAPHS
 
     for label, make in LONG_GRAPHS.items():
         jobs = [("ours", folder / f"{count}.onnx") for count in NODE_COUNTS]

@@ -1,8 +1,8 @@
 """Past each stated limit the analysis gives up, and says why, instead of working on and on."""
 
 import pytest
-from analysis.long_graphs import LONG_GRAPHS
 from analysis.sweeping import analyze_proto, parse
+from support.long_graphs import LONG_GRAPHS
 
 from dims64.model.analysis.tensor import MAX_FOLDED
 from dims64.model.analysis.walk import MAX_NESTING

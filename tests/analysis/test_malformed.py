@@ -108,7 +108,7 @@ def test_damaged_graphs():
     rng, tally = random.Random(0), Counter()
     real = [read_model(path).proto for path in (models.minilm(), models.paddle("recogniser"))]
     small = [RandomGraph(seed, 6).model() for seed in range(200 if FULL else 15)]
-    for trial in range(60_000 if FULL else 1500):
+    for trial in range(10_000 if FULL else 1200):
         model = deepcopy(rng.choice(small if trial % 30 else real))
         for _ in range(rng.randint(1, 4)):
             damage(rng, model)

@@ -4,16 +4,20 @@ from analysis.random_graphs import RandomGraph
 from analysis.sweeping import FULL, agree, analyze_proto
 from support.oracles import Runtime
 
+LENIENT = {"AveragePool", "MaxPool", "PRelu"}
+
 
 def is_stricter_on_purpose(analysis, sizes, real):
-    """ONNX Runtime lets pass some empty tensors and pooling windows that TensorRT does not."""
-    failed = next(condition for condition in analysis.conditions if not condition.holds(sizes))
-    return "Pool" in failed.operator or any(0 in shape for shape in real.values())
+    """ONNX Runtime lets pass some empty tensors, windows and slopes that TensorRT does not."""
+    failed = {condition.operator for condition in analysis.conditions if not condition.holds(sizes)}
+    return failed & LENIENT or any(0 in shape for shape in real.values())
 
 
 def compare(seed, tally):
     """Gives each disagreement with ONNX Runtime."""
     graph = RandomGraph(seed, steps=1 + seed % 7)
+    if not graph.outputs:
+        return
     model = graph.model()
     analysis, runtime = analyze_proto(model), Runtime(model.SerializeToString())
     for trial in range(16):
@@ -24,9 +28,11 @@ def compare(seed, tally):
             for name, size in graph.witness.items()
         }
         shapes = graph.input_shapes(sizes)
-        real = runtime.output_shapes(shapes)
         verdict = analysis.accepts(shapes)
-        if verdict is False and real and 0 not in sizes.values():
+        if verdict is False and 0 in sizes.values():
+            continue  # ONNX Runtime may let an empty input pass, or crash on it
+        real = runtime.output_shapes(shapes)
+        if verdict is False and real:
             verdict = "stricter" if is_stricter_on_purpose(analysis, sizes, real) else "wrong"
         tally[verdict] += 1
         if verdict == "wrong" or (verdict is True and real is None):

@@ -15,6 +15,20 @@ CASES = {
         "y = Slice<starts=[1], ends=[-1], axes=[1]>(x)",
     ),
     "pad by attributes": (9, "float[A, B] x", "y", 'y = Pad<pads=[0, 2, 0, 1], mode="reflect">(x)'),
+    "pad that crops": (9, "float[A] x", "y", 'y = Pad<pads=[0, -2], mode="edge">(x)'),
+    "steps wider than the window": (
+        19,
+        "float[1, 1, W] x",
+        "y",
+        'y = MaxPool<kernel_shape=[2], strides=[3], auto_pad="SAME_UPPER">(x)',
+    ),
+    "a target that comes to 0 copies": (
+        18,
+        "float[A, B] x",
+        "y",
+        """a = Shape<end=1>(x) two = Constant<value_ints=[2]>() rest = Constant<value_ints=[-1]>()
+        half = Div(a, two) target = Concat<axis=0>(half, rest) y = Reshape(x, target)""",
+    ),
     "top k by attribute": (9, "float[A, B] x", "y", "y, i = TopK<k=3>(x)"),
     "upsample": (8, "float[1, 1, A, B] x", "y", "y = Upsample<scales=[1.0, 1.0, 2.0, 1.5]>(x)"),
     "resize in opset 10": (
@@ -181,3 +195,11 @@ def test_runtimes_differ_on_a_pooling_window_that_does_not_fit(options, height, 
     assert builder.accepts(shapes)
     assert (Runtime(data).output_shapes(shapes)["y"][2], builder.output_shapes()["y"][2]) == sizes
     assert analyze_proto(pooling("H", options)).accepts(shapes) is False
+
+
+def test_tensorrt_refuses_a_slope_that_is_larger_than_its_input():
+    model = parse("g (float[1, 2] x, float[3, 2] slope) => (float[] y) { y = PRelu(x, slope) }")
+    data, shapes = model.SerializeToString(), {"x": (1, 2), "slope": (3, 2)}
+    assert Runtime(data).output_shapes(shapes)
+    assert not Builder(data).parsed
+    assert analyze_proto(model).accepts(shapes) is False

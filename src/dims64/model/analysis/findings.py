@@ -70,6 +70,8 @@ class Findings(Algebra):
         """On the inputs' symbols alone; a size that fails one is refused."""
         self.undecided: dict[Condition, None] = {}
         """Those that sizes alone may not settle; a size that fails one may still run."""
+        self.assumptions: set[Condition] = set()
+        """Where one fails, the conditions may refuse a size that happens to run."""
         self.unseen: dict[Unseen, None] = {}
         self.input_symbols: set[str] = set()
         self.input_extents: set[str] = set()
@@ -185,6 +187,12 @@ class Findings(Algebra):
                 self.require_at_most(origin, 0, plain(best))  # or no data could satisfy it
             self._record(origin, "<=", left, right)
             self.learn_at_most(left, right)
+
+    def assume_at_most(self, origin: Origin, left: Extent, right: Extent) -> None:
+        """Requires what every model means, although the node may run without it."""
+        if self.is_of_inputs(plain(right * self.guard)) and not self.prove_at_most(left, right):
+            self.assumptions.add(Condition("<=", TDim(left), TDim(right), TDim(self.guard)))
+        self.require_at_most(origin, left, right)
 
     def doubt_at_most(self, origin: Origin, left: Extent, right: Extent) -> None:
         """Notes something that is enough for the node to run, but that may not be needed."""

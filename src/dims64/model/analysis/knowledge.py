@@ -27,6 +27,7 @@ from dims64.symbolic.terms import (
 )
 
 _PROOF_STEPS = 48
+_TERMS_A_STEP = 5  # a long sum uses up more of them, so that no proof takes long
 _MAX_DEGREE = 6
 _MAX_MARGINS = 4
 
@@ -134,7 +135,7 @@ class Knowledge:
 
     def _prove_not_negative(self, terms: Terms) -> bool:
         low, high = self._bounds(terms)
-        self._steps -= 1
+        self._steps -= 1 + (len(terms) // _TERMS_A_STEP) ** 2
         if low >= 0 or high < 0 or self._steps < 0:
             return low >= 0
         if any(self._bounds(add(terms, margin, -1))[0] >= 0 for margin in self._margins):

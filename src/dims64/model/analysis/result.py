@@ -105,6 +105,9 @@ class Analysis:
     def _verdict(self, symbols: Mapping[str, int]) -> bool | None:
         settled = not self.unseen and all(fact.rank is not None for fact in self.inputs.values())
         given = symbols.keys()
+        assumed = (c for c in self._findings.assumptions if c.symbols and c.symbols <= given)
+        if not all(condition.holds(symbols) for condition in assumed):
+            return None
         for condition in self.conditions:
             if not condition.symbols <= given:
                 settled = False

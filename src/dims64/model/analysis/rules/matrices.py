@@ -65,6 +65,8 @@ def einsum(node: Node) -> Shape:
         uses = Counter(operands)
         wanted = "".join(sorted(label for label in extents if label == "." or uses[label] == 1))
     extents.setdefault(".", ())
+    # ONNX Runtime crashes on a sum over nothing.
+    node.not_empty(n for label, own in extents.items() if label not in wanted for n in own)
     return tuple(extent for label in wanted for extent in extents[label])
 
 

@@ -50,14 +50,14 @@ def _reshape(node: Node, shape: Shape, target: Shape, zero_copies: bool) -> Shap
     result = [shape[i] if n == 0 and zero_copies else n for i, n in enumerate(target)]
     stated = [extent for extent in result if extent != -1]
     has_wildcard = len(stated) < len(result)
-    for extent in stated:
-        node.at_most(int(has_wildcard), extent)
     # A size that comes to 0 would be read as "copy the input's extent", which no model means.
     for axis, extent in enumerate(result if zero_copies else ()):
         copied = shape[axis] if axis < len(shape) else 1
         if not isinstance(extent, int) and extent != copied:
             with known.only_where(copied):
-                node.at_most(1, extent)
+                known.assume_at_most(node, 1, extent)
+    for extent in stated:
+        node.at_most(int(has_wildcard), extent)
     before, after, shared = _cancelled(node, shape, stated)
     if has_wildcard:
         result[result.index(-1)] = node.divide(before, after)

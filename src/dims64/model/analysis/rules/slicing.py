@@ -119,7 +119,7 @@ def pad(node: Node) -> Shape:
         # Negative padding crops first, and what is left must supply the border.
         kept = plain(shape[axis] + known.minimum(before, 0) + known.minimum(after, 0))
         widest = known.maximum(known.maximum(before, after), 0)
-        with known.only_where(widest):
+        with known.only_where(known.maximum(known.absolute(before), known.absolute(after))):
             node.at_most(plain(widest + 1) if mode == "reflect" else 1, kept)
     if mode == "wrap":
         node.at_most(1, volume(shape))

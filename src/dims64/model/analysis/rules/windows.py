@@ -42,7 +42,7 @@ def _slide(node: Node, spatial: Shape, kernel: Sequence[Extent]) -> Shape:
     rounds_up = bool(node.integer("ceil_mode", 0))
     memo, result = node.known.memo, []
     for extent, window in zip(spatial, _windows(node, kernel), strict=True):
-        key = ("slide", extent, window, same, rounds_up)
+        key = (node.operator, extent, window, same, rounds_up)
         if (places := memo.get(key)) is None:
             places = memo[key] = _places(node, extent, window, same, rounds_up)
         result.append(places)
@@ -57,7 +57,11 @@ def _places(node: Node, extent: Extent, window: Window, same: bool, rounds_up: b
     )
     node.at_most(1, extent)
     if same:
-        return ceil_div(extent, stride)
+        places = ceil_div(extent, stride)
+        if node.operator == "MaxPool":
+            node.does = f"needs negative padding for steps of {stride}, which ONNX Runtime refuses"
+            node.at_most(extent, plain((places - 1) * stride + reach))
+        return places
     overhang = stride - 1 if rounds_up else 0
     node.at_most(plain(reach - before - after - overhang), extent)
     places = plain((extent + (before + after - reach + overhang + stride)) // stride)
