@@ -19,4 +19,4 @@ for shape in [(1, 12), (16, 200), (64, 600)]:
         print(f"{shape}: {error}")
     else:
         size = plan.nbytes["last_hidden_state"]
-        print(f"{shape}: profile {plan.profile}, {dict(plan.output_shapes)}, {size:,} bytes")
+        print(f"{shape}: profile {plan.profile}, {plan.output_shapes}, {size:,} bytes")

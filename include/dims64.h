@@ -19,6 +19,7 @@
 #define DIMS64_MAX_DIMS 8
 
 #ifdef __cplusplus
+extern "C++" { /* a C library's header may be included inside extern "C", and include this */
 namespace nvinfer1 {
 class Dims64;
 }
@@ -185,5 +186,6 @@ using namespace dims64;
 using dims64::Dims64;
 #endif
 
+} /* extern "C++" */
 #endif /* __cplusplus */
 #endif /* DIMS64_H */

@@ -7,6 +7,7 @@ from dims64.errors import (
     Dims64Warning,
     FileError,
     FormatError,
+    GpuError,
     MissingDependencyError,
     ModelError,
     ProfileError,
@@ -24,75 +25,100 @@ TYPE_CHECKING = False  # `typing` alone takes longer to load than the extension 
 if TYPE_CHECKING:
     from dims64.array import DimsArray
     from dims64.cell import DimsCell
+    from dims64.element_types import ELEMENT_TYPES, ElementType, element_type
     from dims64.foreign import CDims64, get_cdef
     from dims64.layout import Layout, nbytes
     from dims64.layout.bulk import byte_sizes
+    from dims64.layout.op_profile import read_op_layouts
     from dims64.manifest import Manifest, Plan
     from dims64.messages import Dimension, OnnxTensor, Tensor
+    from dims64.messages.coreml import read_coreml_layers
+    from dims64.messages.identify import identify_file
+    from dims64.messages.tensor_file import read_tensor_summary
     from dims64.model.analysis import Analysis, analyze
+    from dims64.model.declared import Declared
+    from dims64.profile.buffers import Buffer
     from dims64.profile.check import Checked, check
     from dims64.profile.export import export, polygraphy_profiles
     from dims64.profile.importing import import_profiles
     from dims64.profile.inspection import Inspection, inspect
     from dims64.profile.profile import Profile
     from dims64.profile.ranges import Range, ShapeRange
+    from dims64.profile.resolve import ResolvedProfile
     from dims64.symbolic import Condition, ShapeFact, TDim
     from dims64.symbolic.streaming import ShapeInfo, StreamInfo
     from dims64.trt.build import BuiltEngine, build
     from dims64.trt.constants import add_constant
     from dims64.trt.network import create_network
+    from dims64.trt.progress import Phase
     from dims64.trt.route import force_python_route, route
     from dims64.trt.shapes import add_input
 
 _LOADED_ON_FIRST_USE = {
     "array": ("DimsArray",),
     "cell": ("DimsCell",),
+    "element_types": ("ELEMENT_TYPES", "ElementType", "element_type"),
     "foreign": ("CDims64", "get_cdef"),
     "layout": ("Layout", "nbytes"),
     "layout.bulk": ("byte_sizes",),
+    "layout.op_profile": ("read_op_layouts",),
     "manifest": ("Manifest", "Plan"),
     "messages": ("Dimension", "OnnxTensor", "Tensor"),
+    "messages.coreml": ("read_coreml_layers",),
+    "messages.identify": ("identify_file",),
+    "messages.tensor_file": ("read_tensor_summary",),
     "model.analysis": ("Analysis", "analyze"),
+    "model.declared": ("Declared",),
+    "profile.buffers": ("Buffer",),
     "profile.check": ("Checked", "check"),
     "profile.export": ("export", "polygraphy_profiles"),
     "profile.importing": ("import_profiles",),
     "profile.inspection": ("Inspection", "inspect"),
     "profile.profile": ("Profile",),
     "profile.ranges": ("Range", "ShapeRange"),
+    "profile.resolve": ("ResolvedProfile",),
     "symbolic": ("Condition", "ShapeFact", "TDim"),
     "symbolic.streaming": ("ShapeInfo", "StreamInfo"),
     "trt.build": ("BuiltEngine", "build"),
     "trt.constants": ("add_constant",),
     "trt.network": ("create_network",),
+    "trt.progress": ("Phase",),
     "trt.route": ("force_python_route", "route"),
     "trt.shapes": ("add_input",),
 }
 
 __all__ = [
+    "ELEMENT_TYPES",
     "Analysis",
+    "Buffer",
     "BuildError",
     "BuiltEngine",
     "CDims64",
     "Checked",
     "Condition",
+    "Declared",
     "Dimension",
     "Dims64",
     "Dims64Error",
     "Dims64Warning",
     "DimsArray",
     "DimsCell",
+    "ElementType",
     "FileError",
     "FormatError",
+    "GpuError",
     "Inspection",
     "Layout",
     "Manifest",
     "MissingDependencyError",
     "ModelError",
     "OnnxTensor",
+    "Phase",
     "Plan",
     "Profile",
     "ProfileError",
     "Range",
+    "ResolvedProfile",
     "ShapeError",
     "ShapeFact",
     "ShapeInfo",
@@ -110,6 +136,7 @@ __all__ = [
     "byte_sizes",
     "check",
     "create_network",
+    "element_type",
     "export",
     "ffi",
     "force_python_route",
@@ -117,15 +144,21 @@ __all__ = [
     "get_include",
     "get_profile_shape",
     "get_shape",
+    "identify_file",
     "import_profiles",
     "inspect",
     "lib",
     "nbytes",
     "polygraphy_profiles",
+    "read_coreml_layers",
+    "read_op_layouts",
+    "read_tensor_summary",
     "route",
     "set_profile_shape",
     "set_shape",
 ]
+
+__version__: str
 
 
 def __dir__() -> list[str]:
@@ -137,6 +170,8 @@ if not TYPE_CHECKING:  # so that a type checker still catches a misspelt name
     def __getattr__(name: str) -> object:
         from importlib import import_module
 
+        if name == "__version__":
+            return import_module("importlib.metadata").version("dims64")
         for module, names in _LOADED_ON_FIRST_USE.items():
             if name in names:
                 value = globals()[name] = getattr(import_module(f"dims64.{module}"), name)

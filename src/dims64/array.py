@@ -136,6 +136,9 @@ class DimsArray(Sequence[Dims64]):
             )
         return clean_copy(self._structs) if copy else self._structs.view()
 
+    def __bytes__(self) -> bytes:
+        return self.__array__().tobytes()
+
     def pointer(self, ffi: Any = None) -> Any:
         """The rows themselves as a cffi `Dims64[]`, which C takes as a `Dims64 *`."""
         return checked_ffi(ffi).from_buffer("Dims64[]", self._structs)

@@ -52,5 +52,9 @@ class BuildError(Dims64Error, RuntimeError):
     """A call into TensorRT failed. The message holds TensorRT's own cause."""
 
 
+class GpuError(Dims64Error, RuntimeError):
+    """A call to the GPU failed, or an engine did not load. The message holds the cause."""
+
+
 class Dims64Warning(UserWarning):
     """Something that does not stop a build, but that its user should know."""

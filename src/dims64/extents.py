@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from dims64.dims import DYNAMIC, INT64_MAX, MAX_RANK, Dims64, ffi
 from dims64.errors import ShapeError, ShapeOverflowError, ShapeTypeError
+from dims64.text import a
 
 _STRUCT_BYTES = ffi.sizeof("Dims64")
 _OLD_STRUCT_BYTES = 36
@@ -23,7 +24,7 @@ def read_integer(value: Any, subject: str) -> int:
         number = int(index(value))
     except TypeError as error:
         raise ShapeTypeError(
-            f"{subject} is {brief(value)}, a {type(value).__name__}; it must be an integer"
+            f"{subject} is {brief(value)}, {a(value)}; it must be an integer"
         ) from error
     if not -INT64_MAX - 1 <= number <= INT64_MAX:
         shown = number if number.bit_length() < 256 else f"a {number.bit_length()}-bit number"
@@ -37,17 +38,17 @@ def read_axes(shape: Any, subject: str = "the shape") -> tuple[Any, ...]:
     if isinstance(shape, Set | Mapping | str | bytes | bytearray):
         hint = "; Dims64.from_bytes reads a struct" if isinstance(shape, bytes | bytearray) else ""
         raise ShapeTypeError(
-            f"{subject} is {brief(shape)}, a {kind}; give the extents in order, as a tuple{hint}"
+            f"{subject} is {brief(shape)}, {a(shape)}; give the extents in order, as a tuple{hint}"
         )
     if kind.startswith("Dims") and type(shape).__module__.startswith("tensorrt"):
         _require_rank(shape, subject)
     try:
+        iterator = iter(shape)
         if not isinstance(shape, Iterable | Sized):  # a ctypes pointer would be read past its end
             raise TypeError
-        iterator = iter(shape)
     except TypeError as error:
         raise ShapeTypeError(
-            f"{subject} is {brief(shape)}, a {kind}; give a sequence of extents, such as (1, 3)"
+            f"{subject} is {brief(shape)}, {a(shape)}; give a sequence of extents, such as (1, 3)"
         ) from error
     axes = tuple(islice(iterator, _COUNTED_AXES))
     if len(axes) > MAX_RANK:
@@ -90,7 +91,7 @@ def read_struct(data: Any) -> Dims64:
     try:
         view = memoryview(data)
     except TypeError as error:
-        raise ShapeTypeError(f"from_bytes takes bytes, not a {type(data).__name__}") from error
+        raise ShapeTypeError(f"from_bytes takes bytes, not {a(data)}") from error
     if view.nbytes == _OLD_STRUCT_BYTES:
         raise ShapeError(
             f"{view.nbytes} bytes is the int32 Dims of TensorRT 9 and earlier, not the "

@@ -1,14 +1,16 @@
 """Reading and writing users' files, with errors that name the path."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
-from dims64.errors import FileError
+from dims64.errors import FileError, UsageError
 
 StrPath: TypeAlias = str | os.PathLike[str]
+
+ENGINE_STARTS = (b"ftrt", b"ptrt", b"vtrt")
 
 
 @contextmanager
@@ -19,7 +21,9 @@ def file_errors(action: str, path: StrPath) -> Iterator[None]:
     except FileError:
         raise
     except OSError as error:
-        raise FileError(f"cannot {action} {path}: {error.strerror or error}") from error
+        ours = FileError(f"cannot {action} {path}: {error.strerror or error}")
+        ours.errno = error.errno
+        raise ours from error
 
 
 @contextmanager
@@ -39,10 +43,17 @@ def require_writable(path: StrPath) -> None:
         pass
 
 
+def require_apart(written: Iterable[StrPath], read: Iterable[StrPath]) -> None:
+    sources = {os.path.realpath(path) for path in read}
+    for path in written:
+        if os.path.realpath(path) in sources:
+            raise UsageError(f"{path} is one of the files to read; name another file to write")
+
+
 @contextmanager
 def _temporary_beside(path: StrPath) -> Iterator[tuple[Path, Path]]:
     target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():
+    if os.fspath(path).endswith(os.sep) or (target.exists() and not target.is_file()):
         raise FileError(f"cannot write {path}: it is a folder or a device; name a file")
     temporary = target.with_name(f".dims64-{os.urandom(6).hex()}.tmp")
     temporary.touch(exist_ok=False)

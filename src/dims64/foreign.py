@@ -37,6 +37,12 @@ class CDims64(ctypes.Structure):
     def to_dims64(self) -> Dims64:
         return Dims64.from_bytes(self)
 
+    def __eq__(self, other: object) -> bool:
+        return self.to_dims64() == (other.to_dims64() if isinstance(other, CDims64) else other)
+
+    def __repr__(self) -> str:
+        return f"CDims64(nbDims={self.nbDims}, d={tuple(self.d)})"
+
 
 def _layout(kind: Any) -> tuple[int, frozenset[tuple[int, int]]]:
     """The size of a cffi or ctypes struct type, and the offset and size of each field."""

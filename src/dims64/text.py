@@ -5,6 +5,12 @@ from collections.abc import Iterable
 _MOST_LISTED = 30
 
 
+def a(value: object) -> str:
+    """The name of its type, with an article: "an int"."""
+    name = type(value).__name__
+    return f"{'an' if name.lower().startswith(('a', 'e', 'i', 'o', 'nd')) else 'a'} {name}"
+
+
 def listing(names: Iterable[str]) -> str:
     """`'a', 'b' and 'c'`, cut short if there are very many."""
     quoted = [repr(name) for name in names]

@@ -201,15 +201,17 @@ static PyObject *dims_from_native(PyObject *Py_UNUSED(type), PyObject *source) {
     return call_python(FOREIGN, "from_native", "(O)", source);
 }
 
-static PyObject *dims_to_cffi(PyObject *self, PyObject *args) {
+static PyObject *dims_to_cffi(PyObject *self, PyObject *args, PyObject *keywords) {
+    static char *names[] = {"ffi", NULL};
     PyObject *ffi = Py_None;
-    if (!PyArg_ParseTuple(args, "|O:to_cffi", &ffi)) return NULL;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|O:to_cffi", names, &ffi)) return NULL;
     return call_python(FOREIGN, "to_cffi", "(OO)", self, ffi);
 }
 
-static PyObject *dims_to_ctypes(PyObject *self, PyObject *args) {
+static PyObject *dims_to_ctypes(PyObject *self, PyObject *args, PyObject *keywords) {
+    static char *names[] = {"structure", NULL};
     PyObject *structure = Py_None;
-    if (!PyArg_ParseTuple(args, "|O:to_ctypes", &structure)) return NULL;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|O:to_ctypes", names, &structure)) return NULL;
     return call_python(FOREIGN, "to_ctypes", "(OO)", self, structure);
 }
 
@@ -228,9 +230,9 @@ static PyMethodDef dims_methods[] = {
     {"from_bytes", dims_from_bytes, METH_O | METH_CLASS, "Reads the 72-byte struct."},
     {"from_native", dims_from_native, METH_O | METH_CLASS,
      "Reads a cffi or ctypes struct, or a pointer to one."},
-    {"to_cffi", dims_to_cffi, METH_VARARGS,
+    {"to_cffi", (PyCFunction)(void (*)(void))dims_to_cffi, METH_VARARGS | METH_KEYWORDS,
      "A `Dims64 *` that owns a copy, for dims64.ffi or the FFI given. [0] passes it by value."},
-    {"to_ctypes", dims_to_ctypes, METH_VARARGS,
+    {"to_ctypes", (PyCFunction)(void (*)(void))dims_to_ctypes, METH_VARARGS | METH_KEYWORDS,
      "A copy as a CDims64, or as the ctypes.Structure given."},
     {"to_tuple", dims_to_tuple, METH_NOARGS, "The extents as a plain tuple."},
     {"volume", dims_volume, METH_NOARGS,

@@ -5,6 +5,8 @@
  * other object, and any argument that needs reading or refusing, goes to dims64/trt/shapes.py. */
 #include "dims_type.h"
 
+#include <dlfcn.h>
+
 #define SHAPES "dims64.trt.shapes"
 
 enum Kind { NETWORK, TENSOR, PROFILE, KINDS };
@@ -58,7 +60,7 @@ static PyObject *is_alive(PyObject *Py_UNUSED(module), PyObject *object) {
 
 /* pybind11's conduit gives the C++ pointer only if the C++ ABI and type are as we expect. It costs
  * more than the calls do, so it is asked once a type, to prove where the pointer is kept.
- * None if this instance has none. */
+ * None if this instance has none, or was freed. */
 static PyObject *verify_tensorrt_type(PyObject *Py_UNUSED(module), PyObject *args) {
     int kind;
     PyObject *instance, *abi;
@@ -79,6 +81,10 @@ static PyObject *verify_tensorrt_type(PyObject *Py_UNUSED(module), PyObject *arg
                   PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)) == interface;
     Py_DECREF(capsule);
     if (proved) {
+        Dl_info library; /* a freed object's tables lie in none */
+        if (!dladdr(interface->table, &library) ||
+            !dladdr(interface->implementation->table, &library))
+            Py_RETURN_NONE;
         verified[kind].distance = distance_in(interface);
         verified[kind].table = interface->implementation->table;
         Py_XSETREF(verified[kind].type, Py_NewRef(Py_TYPE(instance)));

@@ -1,8 +1,11 @@
 import os
 import pty
+import re
+import signal
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -27,8 +30,15 @@ def test_check_reports_bytes_at_opt_and_max():
         "max": [32, 512, 384],
         "opt_bytes": 8 * 128 * 384 * 4,
         "max_bytes": 32 * 512 * 384 * 4,
+        "bytes_bound": 32 * 512 * 384 * 4,
     }
     assert "1.5 MiB       24.0 MiB" in dims64("check", models.minilm(), *MINILM_RANGES).out
+
+
+def test_an_output_that_is_largest_away_from_max(tmp_path):
+    text = "g (float[100] x, int64[1] k) => (float[] y) <int64[1] e = {100}> { y = Slice(x, k, e) }"
+    out = dims64("check", save_graph(tmp_path, text), "--dim", "k=0:2:99").out
+    assert "4 B; elsewhere up to 400 B" in out
 
 
 def test_a_refusal_goes_to_standard_error_with_status_1(model):
@@ -84,17 +94,52 @@ def test_check_loads_neither_numpy_nor_onnx():
     assert python(code, "check", models.minilm(), *MINILM_RANGES).out.endswith("ok\nset()\n")
 
 
-def test_a_terminal_gets_a_progress_bar(model, tmp_path):
+def in_a_terminal(*words, interrupt_at=None):
     ours, theirs = pty.openpty()
-    command = [sys.executable, "-m", "dims64", "build", model, "--dim=N=1", "-o", tmp_path / "e"]
-    with subprocess.Popen(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as process:
+    command = [sys.executable, "-m", "dims64", *words]
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "80"}
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment) as process:
         os.close(theirs)
         shown = b""
         with suppress(OSError):  # how Linux ends a terminal's output
             while chunk := os.read(ours, 4096):
                 shown += chunk
+                if interrupt_at and interrupt_at in shown:
+                    interrupt_at = process.send_signal(signal.SIGINT)
     os.close(ours)
-    assert (process.returncode, b"Checking and parsing" in shown) == (0, True)
+    return process.returncode, re.sub(r"\x1b\[[\d;?]*\w", "", shown.decode())
+
+
+def test_ctrl_c_is_answered_under_the_progress_bar(tmp_path):
+    words = ["build", models.minilm(), *MINILM_RANGES, "-o", tmp_path / "e"]
+    status, shown = in_a_terminal(*words, interrupt_at=b"Checking and parsing")
+    assert (status, "interrupted" in shown, list(tmp_path.iterdir())) == (130, True, [])
+
+
+def test_a_table_fits_80_columns_with_its_names_whole():
+    _, shown = in_a_terminal("check", models.minilm(), *MINILM_RANGES)
+    assert max(map(len, shown.splitlines())) <= 80
+    assert (shown.count("last_hidden_state"), shown.count("24.0 MiB")) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "hint"),
+    [
+        (["--dim", "N=1:2:3,M=1"], "put --dim before each"),
+        (["--dim", "N=1", "M=2"], "put --dim before each"),
+        (["--fp16"], "convert the model"),
+        (["--profile", "p.toml"], "--profiles"),
+    ],
+)
+def test_a_common_slip_gets_its_fix(model, flags, hint):
+    assert hint in dims64("check", model, *flags).err
+
+
+def test_a_result_that_cannot_be_written(model):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "dims64", "inspect", model]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr.count("\n"), "No space" in done.stderr) == (2, 1, True)
 
 
 @pytest.mark.parametrize(
@@ -107,6 +152,6 @@ def test_a_terminal_gets_a_progress_bar(model, tmp_path):
 )
 def test_run_refuses_a_request_before_it_looks_for_a_gpu(model, tmp_path, array, status, cause):
     dims64("build", model, "--dim", "N=1:2:8", "-o", tmp_path / "e")
-    np.save(tmp_path / "x.npy", array)
-    result = dims64("run", tmp_path / "e", "--input", f"x={tmp_path / 'x.npy'}")
+    np.save(tmp_path / "day=1.npy", array)
+    result = dims64("run", tmp_path / "e", "--input", f"x={tmp_path / 'day=1.npy'}")
     assert (result.status, cause in result.err) == (status, True)

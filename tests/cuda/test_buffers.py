@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from dims64 import Dims64, DimsArray, UsageError, nbytes
-from dims64.cuda import DeviceDimsArray, GpuError, TensorBuffer, use_gpu
+from dims64 import Dims64, DimsArray, GpuError, UsageError, nbytes
+from dims64.cuda import DeviceDimsArray, TensorBuffer, use_gpu
 from dims64.layout import Layout
 
 pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("gpu")]

@@ -2,13 +2,14 @@
 
 from importlib.util import find_spec
 
+import ml_dtypes
 import numpy as np
 import pytest
 from support.command import dims64
 from support.graphs import SLICED, save_graph
 
-from dims64 import ModelError, ShapeError, build
-from dims64.cuda import GpuError, Runner
+from dims64 import GpuError, ModelError, ShapeError, build
+from dims64.cuda import Runner
 from dims64.cuda.array_files import read_array, write_arrays
 from dims64.cuda.feeds import largest_shape, read_feeds
 
@@ -50,6 +51,13 @@ def test_all_that_is_wrong_with_a_request_is_said_at_once(sliced):
     assert "did you mean 'k'" in unknown
     assert "lacks 'k'" in missing
     assert "is float64, but the engine takes float32" in mistyped
+
+
+def test_bfloat16_comes_through_a_npy_file(tmp_path):
+    model = save_graph(tmp_path, "g (bfloat16[2] x) => (bfloat16[2] y) { y = Neg(x) }")
+    np.save(tmp_path / "x.npy", np.array([1.5, 3], ml_dtypes.bfloat16))
+    arrays, _ = read_feeds(build(model).manifest, {"x": read_array(tmp_path / "x.npy")})
+    assert arrays["x"].astype(float).tolist() == [1.5, 3]
 
 
 def test_arrays_round_trip_through_files(tmp_path):

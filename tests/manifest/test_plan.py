@@ -1,3 +1,4 @@
+import json
 import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -54,6 +55,7 @@ def test_each_axis_out_of_range_is_named(tmp_path):
         ({"x": (1.5, 4)}, ShapeTypeError, "axis 0 of input 'x' is 1.5"),
         ({"x": 4}, ShapeTypeError, "give a sequence"),
         ({"x": np.zeros((2, 4))}, ShapeTypeError, "axis 0 of input 'x' is array"),
+        ({"x": iter((77, 4))}, ShapeTypeError, "is an iterator"),
         ([(1, 4)], ShapeTypeError, "give a mapping"),
     ],
 )
@@ -99,7 +101,7 @@ def test_shape_tensors(tmp_path):
     for values in (4, [4], np.array([4])):
         assert manifest.plan({"x": (9,), "k": (1,)}, {"k": values}).nbytes["y"] == 16
     for values, words in [
-        (None, "lacks the values of 'k'"),
+        (None, "lacks the `values` of 'k'"),
         ({"k": 6}, "value 0 of input 'k' is 6, but must be 1 to 5"),
         ({"k": [1, 2]}, r"holds 1 value\(s\), not 2"),
         ({"x": 1}, "no shape tensor"),
@@ -139,6 +141,7 @@ def test_threads_and_processes_share_a_manifest(relu):
     with ThreadPoolExecutor(4) as pool:
         plans = list(pool.map(lambda n: relu.plan({"x": (n, 4)}), range(1, 9000)))
     assert [plan.nbytes["y"] for plan in plans] == [16 * n for n in range(1, 9000)]
-    assert pickle.loads(pickle.dumps(relu)) == relu
+    assert pickle.loads(pickle.dumps((relu, plans[0]))) == (relu, plans[0])
+    assert json.loads(json.dumps(plans[0]._asdict()))["output_shapes"] == {"y": [1, 4]}
     with pytest.raises(TypeError):
         plans[0].nbytes["y"] = 0

@@ -194,3 +194,8 @@ def test_external_data_stays_inside_the_folder(folder):
 def test_bad_external_data_is_named(folder, entries, error, text):
     with pytest.raises(error, match=text):
         OnnxTensor.from_proto(external(**entries), folder)
+
+
+def test_a_value_too_wide_for_its_type_is_refused():
+    with pytest.raises(FormatError, match="holds 300, which does not fit its int8"):
+        OnnxTensor("a", "int8", [2], int32_data=[1, 300]).to_numpy()

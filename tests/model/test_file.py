@@ -35,6 +35,9 @@ def test_weights_in_nodes_and_branches_are_left_out(tmp_path):
         (b"PK\x03\x04....", "PyTorch checkpoint"),
         (b"\x08\x07\x3a\xff\x01half", "cut short"),
         (b"\x08\x07", "no graph"),
+        (b"vtrt\0\0\0\0", "is an engine"),
+        (b'{"format": 1}', "is JSON"),
+        (b"\x08\x01\x10\x01\x4a\x04\0\0\0\0", "is an ONNX tensor"),
         (b"hello, world", "another format"),
     ],
 )

@@ -134,3 +134,7 @@ def test_repr_is_short():
 def test_asking_for_integers_says_where_they_are():
     with pytest.raises(ShapeTypeError, match=r'\["d"\]'):
         np.asarray(DimsArray([(1,)]), np.int64)
+
+
+def test_bytes_are_the_structs():
+    assert bytes(DimsArray([(1, 2), ()])) == bytes(Dims64((1, 2))) + bytes(Dims64())

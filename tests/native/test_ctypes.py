@@ -77,3 +77,8 @@ def test_null_and_other_layouts_are_refused():
 def test_an_untyped_address_is_never_read(source):
     with pytest.raises(ShapeTypeError, match="cast"):
         Dims64.from_native(source)
+
+
+def test_a_ctypes_struct_compares_by_its_shape():
+    assert CDims64(2, 3) == CDims64(nbDims=2, d=(2, 3, 99)) == Dims64((2, 3)) != CDims64(2)
+    assert eval(repr(CDims64(2, 3))) == (2, 3)

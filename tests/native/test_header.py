@@ -72,3 +72,9 @@ def test_the_cuda_example_takes_the_same_struct(tmp_path):
     ptx = compile_file(EXAMPLES / "kernels.cu", tmp_path / "kernels.ptx", "--ptx").read_text()
     assert re.search(r"\.param \.align 8 \.b8 read_fields_param_1\[72\]", ptx)
     assert ".entry count_elements" in ptx
+
+
+def test_it_may_be_included_inside_extern_c(tmp_path):
+    source = f'extern "C" {{\n{HEADER}}}\nint main() {{ return dims64_new_2d(1, 2).nbDims - 2; }}'
+    compile_text(source, tmp_path / "wrapped.cpp", tmp_path / "wrapped")
+    assert subprocess.run([tmp_path / "wrapped"]).returncode == 0

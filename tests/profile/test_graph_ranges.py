@@ -81,6 +81,19 @@ def test_a_range_up_to_2_to_the_31_is_counted_without_walking_it(tmp_path):
         check(save_graph(tmp_path, CHUNKED), {"T": (32, 64, 2**31 - 32)})
 
 
+def test_an_output_past_the_volume_limit(tmp_path):
+    text = "g (float[N, 1] x) => (float[] y) { t = Transpose(x) y = MatMul(x, t) }"
+    message = refusal(save_graph(tmp_path, text), {"N": (1, 1, 2_000_000)})
+    assert "output 'y' has 4,000,000,000,000 elements" in message
+
+
+def test_a_float_input_that_decides_shapes_is_a_warning(tmp_path):
+    text = "g (float[1, 1, 4, 4] x, float[4] s) => (float[] y) { y = Resize(x, , s) }"
+    with pytest.warns(Dims64Warning) as caught:
+        check(save_graph(tmp_path, text))
+    assert "only for int32 and int64" in str(caught[0].message)
+
+
 def test_an_unknown_operator_is_named_and_never_blocks(tmp_path):
     model = parse_graph("g (float[N] x) => (float[] y) { y = acme.Mystery(x) }")
     onnx.save(model, tmp_path / "model.onnx")

@@ -89,6 +89,7 @@ def test_a_short_or_missing_weight_file_is_named(split_model, tmp_path, step):
         step(split_model, {"x[0]": 2})
 
 
+@pytest.mark.filterwarnings("ignore:the values of input 'scales'")
 def test_a_parse_error_names_node_and_cause():
     # TensorRT-RTX 1.5 and earlier have NonZero, and stop at a later node.
     cause = r"NonZero node /dp/flows\.7/NonZero: .*not found|Range node /Range: .*Type is Float"
@@ -148,6 +149,9 @@ def test_options_reach_the_config(model):
         ({"plugins": ["nowhere.so"]}, "cannot load the plugin library nowhere.so"),
         ({"backend": "tensorrt"}, r"install the extra dims64\[tensorrt\]"),
         ({"output": "no/folder/x.engine"}, "cannot write no/folder"),
+        ({"output": "folder/"}, "it is a folder"),
+        ({"output": "other.onnx"}, "is a model's name"),
+        ({"io_formats": "CHW32"}, r"give \{name: format\}"),
         ({"io_formats": {"z": "CHW32"}}, "no input or output 'z'"),
         ({"io_formats": {"x": "CHW32"}}, "needs rank 3 or more"),
     ],
@@ -157,9 +161,49 @@ def test_bad_options(model, options, words):
         build(model, RANGES, **options)
 
 
-def test_the_model_is_never_overwritten(model):
-    with pytest.raises(dims64.UsageError, match="is the model itself"):
-        build(model, RANGES, model)
+def test_the_model_and_its_weights_are_never_overwritten(tmp_path):
+    model = parse_graph("g (float[4] x) => (float[4] y) { y = Add(x, w) }")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones(4, np.float32), "w"))
+    path = tmp_path / "m.onnx"
+    onnx.save(model, path, save_as_external_data=True, location="m.data", size_threshold=0)
+    for output in (path, tmp_path / "m.data"):
+        with pytest.raises(dims64.UsageError, match="one of the files to read"):
+            build(path, None, output)
+
+
+def test_a_json_file_that_is_no_manifest_is_kept(model, tmp_path):
+    (tmp_path / "config.json").write_text("{}")
+    with pytest.raises(dims64.UsageError, match="another kind of file"):
+        build(model, RANGES, tmp_path / "config")
+    assert (tmp_path / "config.json").read_text() == "{}"
+
+
+def test_what_is_no_path_or_no_range_is_told_so(model):
+    for call in (build, dims64.check, dims64.analyze):
+        with pytest.raises(dims64.ShapeTypeError, match="the path of an ONNX"):
+            call(onnx.load(model))
+    with pytest.raises(dims64.ShapeTypeError, match=r"Profile\(inputs="):
+        build(model, {"x": [(1, 4), (2, 4), (3, 4)]})
+
+
+def test_the_parsers_warnings_are_passed_on(tmp_path):
+    text = "g (double[1] x) => (double[] y) <double[1] w = {1e300}> { y = Add(x, w) }"
+    with pytest.warns(dims64.Dims64Warning) as caught:
+        engine = build(save_graph(tmp_path, text), None, tmp_path / "e")
+    assert any("out of range" in str(each.message) for each in caught)
+    assert dims64.Manifest.load(tmp_path / "e") == engine.manifest
+
+
+def test_an_input_that_is_an_output_is_refused_with_its_fix(tmp_path):
+    with pytest.raises(dims64.ProfileError, match="put an Identity node between"):
+        build(save_graph(tmp_path, "g (float[1] x) => (float[1] x, float[] y) { y = Relu(x) }"))
+
+
+def test_a_profile_from_the_hook_is_refused_since_the_manifest_would_lack_it(model):
+    profile = dims64.create_network().builder.create_optimization_profile()
+    dims64.set_profile_shape(profile, "x", *[(9, 4)] * 3)
+    with pytest.raises(dims64.UsageError, match="give it in `profiles`"):
+        build(model, RANGES, configure=lambda config: config.add_optimization_profile(profile))
 
 
 def test_rtx_says_that_it_has_no_timing_cache(model, tmp_path):
@@ -180,8 +224,10 @@ def test_an_io_format_reaches_the_network():
     network = dims64.create_network()
     image = dims64.add_input(network, "x", "float32", [1, 13, 2, 1])
     network.mark_output(network.add_activation(image, trt.ActivationType.RELU).get_output(0))
-    checked = build(network, io_formats={"x": "chw32"}).checked
-    assert image.allowed_formats == 1 << int(trt.TensorFormat.CHW32)
+    before, during = image.allowed_formats, []
+    note = lambda _: during.append(image.allowed_formats)  # noqa: E731
+    checked = build(network, io_formats={"x": "chw32"}, configure=note).checked
+    assert (during, image.allowed_formats) == ([1 << int(trt.TensorFormat.CHW32)], before)
     assert checked.inputs[0].nbytes_at({}, "max") == 256
 
 
@@ -191,7 +237,6 @@ def test_a_format_set_on_the_network_reaches_the_manifest():
     image.allowed_formats = 1 << int(trt.TensorFormat.CHW32) | 1 << int(trt.TensorFormat.HWC)
     network.mark_output(network.add_activation(image, trt.ActivationType.RELU).get_output(0))
     assert [each.format for each in build(network).checked.buffers] == ["CHW32", "LINEAR"]
-    assert image.allowed_formats == 1 << int(trt.TensorFormat.CHW32)
 
 
 def test_ctrl_c_cancels(model, tmp_path):

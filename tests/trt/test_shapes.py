@@ -97,6 +97,12 @@ def test_a_refused_shape_leaves_the_old_one(network, shape):
     assert get_shape(tensor) == (2, 3)
 
 
+def test_new_names_replace_all_the_old(network):
+    tensor = add_input(network, "x", "float32", ["a", "b"])
+    set_shape(tensor, ["b", None])
+    assert [tensor.get_dimension_name(axis) for axis in (0, 1)] == ["b", None]
+
+
 def test_only_an_inputs_shape_can_be_set(network):
     copied = network.add_identity(add_input(network, "x", "float32", [2, 3])).get_output(0)
     with pytest.raises(ValueError, match="not a network input"):
@@ -167,12 +173,13 @@ def test_a_tensor_and_a_profile_outlive_their_owners(route):
         "tensor = type(tensor).__new__(type(tensor))",
     ],
 )
-def test_the_native_route_refuses_a_tensor_that_tensorrt_does_not_have(gone):
+@pytest.mark.parametrize("add", ["dims64.add_input(network, ", "network.add_input("])
+def test_the_native_route_refuses_a_tensor_that_tensorrt_does_not_have(gone, add):
     # TensorRT's own `tensor.shape` crashes on these, so they get a process of their own.
     code = f"""
-import dims64, pytest
+import dims64, pytest, tensorrt_rtx as trt
 network = dims64.create_network()
-tensor = dims64.add_input(network, "x", "float32", [2, 3])
+tensor = {add}"x", trt.float32, [2, 3])
 {gone}
 for call in (dims64.get_shape, lambda tensor: dims64.set_shape(tensor, dims64.Dims64([1]))):
     with pytest.raises(dims64.ShapeError, match="ITensor no longer exists"):

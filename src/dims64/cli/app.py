@@ -1,6 +1,8 @@
 """Picks the subcommand, and turns its errors into messages and exit statuses."""
 
 import os
+import re
+import shlex
 import sys
 import warnings
 from argparse import ArgumentParser, Namespace
@@ -8,7 +10,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NoReturn
 
-from dims64.cli.terminal import print_json, report
+import dims64
+from dims64.cli.terminal import BROKEN_PIPE, INTERRUPTED, REFUSED, WRONG_USAGE, print_json, report
 from dims64.errors import (
     Dims64Error,
     Dims64Warning,
@@ -31,7 +34,10 @@ _COMMANDS = {
     "suggest": "choose profiles for the shapes that real traffic had",
 }
 
-_REFUSED, _WRONG_USAGE, _INTERRUPTED, _BROKEN_PIPE = 1, 2, 130, 141
+_HINTS = (
+    (r"[^-].*=\s*\d", "; put --dim before each range"),
+    (r"--(fp16|bf16|fp8|int8|best)$", "; an engine has the model's types, so convert the model"),
+)
 _USAGE_ERRORS = (UsageError, FormatError, FileError, MissingDependencyError)
 
 
@@ -50,10 +56,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except KeyboardInterrupt:
         report("error", "interrupted")
-        return _INTERRUPTED
-    except BrokenPipeError:
+        return INTERRUPTED
+    except OSError as error:  # any other file's has become a FileError by now
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit flushes again
-        return _BROKEN_PIPE
+        if isinstance(error, BrokenPipeError):
+            return BROKEN_PIPE
+        report("error", f"cannot write the result: {error}")
+        return WRONG_USAGE
     return status
 
 
@@ -67,7 +76,7 @@ def _run(words: list[str]) -> int:
             report("error", fault)
         if "--json" in words:
             print_json({"ok": False, "errors": faults})
-        return _WRONG_USAGE if isinstance(error, _USAGE_ERRORS) else _REFUSED
+        return WRONG_USAGE if isinstance(error, _USAGE_ERRORS) else REFUSED
     return 0
 
 
@@ -77,10 +86,8 @@ def parse(words: Sequence[str]) -> Namespace:
         description="TensorRT's shapes, and engine builds that are checked before they start.",
         epilog="Exit status: 0 done; 1 refused, or the build failed; 2 wrong usage or a bad file.",
     )
-    if "--version" in words:
-        from importlib.metadata import version  # slow to load, so only when it is asked for
-
-        parser.add_argument("--version", action="version", version=f"dims64 {version('dims64')}")
+    version = dims64.__version__ if "--version" in words else ""  # slow to look up
+    parser.add_argument("--version", action="version", version=f"dims64 {version}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
@@ -88,7 +95,13 @@ def parse(words: Sequence[str]) -> Namespace:
             module = import_module(f"dims64.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    return parser.parse_args(words)
+    arguments, strangers = parser.parse_known_args(words)
+    if strangers:
+        hint = next((hint for pattern, hint in _HINTS if re.match(pattern, strangers[0])), "")
+        commands.choices.get(words[0], parser).error(
+            f"unrecognized arguments: {shlex.join(strangers)}{hint}"
+        )
+    return arguments
 
 
 def _show_warning(message: Warning | str, *_where: Any, **_details: Any) -> None:

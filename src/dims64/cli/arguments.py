@@ -1,6 +1,7 @@
 """The arguments that several commands share."""
 
 from argparse import Action, ArgumentParser, Namespace
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from dims64.errors import ShapeError, UsageError
@@ -72,11 +73,16 @@ def io_formats(arguments: Namespace) -> dict[str, str]:
         raise UsageError(str(error)) from error
 
 
-def named_values(flag: str, meaning: str, texts: list[str]) -> dict[str, str]:
-    """Reads a flag that is repeated as NAME=VALUE."""
+def named_values(
+    flag: str,
+    meaning: str,
+    texts: list[str],
+    split: Callable[[str, str], Sequence[str]] = str.rpartition,
+) -> dict[str, str]:
+    """Reads a flag that is repeated as NAME=VALUE. `split` decides which side may hold a `=`."""
     values: dict[str, str] = {}
     for text in texts:
-        name, _, value = (part.strip() for part in text.rpartition("="))
+        name, _, value = (part.strip() for part in split(text, "="))
         if not name or not value:
             raise UsageError(f"cannot read {flag} {text!r}; write NAME={meaning}")
         if values.setdefault(name, value) != value:

@@ -3,17 +3,15 @@
 import logging
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from fractions import Fraction
 
 from dims64.cli import arguments as shared
 from dims64.cli.profiles_view import checked_json, engine_line, print_profiles
+from dims64.cli.progress import with_progress
 from dims64.cli.terminal import errors, print_json, print_line
 from dims64.manifest.paths import manifest_of
 from dims64.text import printable
 from dims64.trt.build import build
-from dims64.trt.progress import Phase, ProgressCallback
 from dims64.trt.runtime import BACKENDS
 
 _UNITS = {"B": 1, "K": 2**10, "M": 2**20, "G": 2**30}
@@ -46,8 +44,8 @@ def run(arguments: Namespace) -> None:
         logger = logging.getLogger("dims64.tensorrt")
         logger.setLevel(logging.DEBUG)
         logger.addHandler(_LogPrinter())
-    with _progress_bar() as progress:
-        engine = build(
+    engine = with_progress(
+        lambda progress: build(
             arguments.model,
             shared.profiles(arguments),
             arguments.output,
@@ -61,6 +59,7 @@ def run(arguments: Namespace) -> None:
             backend=arguments.backend,
             progress=progress,
         )
+    )
     manifest = engine.manifest
     if arguments.json:
         details = {"path": arguments.output} | manifest.to_json()["engine"]
@@ -84,24 +83,3 @@ def _size(text: str) -> int:
 class _LogPrinter(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         errors.out(printable(record.getMessage()), highlight=False)
-
-
-@contextmanager
-def _progress_bar() -> Iterator[ProgressCallback | None]:
-    if not errors.is_terminal:
-        yield None
-        return
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
-    columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    with Progress(*columns, console=errors, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Checking and parsing", total=None)
-
-        def update(phases: Sequence[Phase]) -> None:
-            if phases:
-                done = 0.0
-                for phase in reversed(phases):  # an inner phase fills one step of the outer
-                    done = min(1, (phase.done + done) / max(phase.steps, 1))
-                bar.update(task, total=1, completed=done, description=printable(phases[-1].name))
-
-        yield update

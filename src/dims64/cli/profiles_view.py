@@ -15,7 +15,6 @@ _ENDS = Range._fields
 
 def checked_json(checked: Checked) -> dict[str, Any]:
     return {
-        "ok": True,
         "inputs": [buffer.to_json() for buffer in checked.inputs],
         "outputs": [buffer.to_json() for buffer in checked.outputs],
         "profiles": [_profile_json(profile, checked) for profile in checked.profiles],
@@ -30,6 +29,7 @@ def _profile_json(profile: ResolvedProfile, checked: Checked) -> dict[str, Any]:
                 **dict(zip(_ENDS, _shapes(buffer, profile), strict=True)),
                 "opt_bytes": buffer.nbytes_at(profile.axes, "opt"),
                 "max_bytes": buffer.nbytes_at(profile.axes, "max"),
+                "bytes_bound": buffer.nbytes_of(buffer.shape_bound(profile.axes)),
             }
             for buffer in buffers
         }
@@ -68,13 +68,16 @@ def engine_line(manifest: Manifest) -> str:
 def _row(role: str, buffer: Buffer, profile: ResolvedProfile) -> list[str]:
     values = "values " if buffer.is_shape_tensor else ""
     format = "" if buffer.format == "LINEAR" else f" {buffer.format}"
+    at_max = buffer.nbytes_at(profile.axes, "max")
+    bound = buffer.nbytes_of(buffer.shape_bound(profile.axes))
+    larger = at_max is not None and bound is not None and bound > at_max
     return [
         role,
         buffer.name,
         f"{buffer.dtype or 'unknown'}{format}",
         *(values + shape_text(shape) for shape in _shapes(buffer, profile)),
         byte_size(buffer.nbytes_at(profile.axes, "opt")),
-        byte_size(buffer.nbytes_at(profile.axes, "max")),
+        byte_size(at_max) + (f"; elsewhere up to {byte_size(bound)}" if larger else ""),
     ]
 
 

@@ -5,14 +5,17 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from dims64.text import printable
 
+REFUSED, WRONG_USAGE, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
+
 _STYLES = {"error": "bold red", "warning": "bold yellow"}
-_UNWRAPPED = 100_000
+_GAP = "  "
+_KEY_COLUMNS = 2
 
 errors = Console(stderr=True, soft_wrap=True)
 
@@ -26,19 +29,27 @@ def print_line(text: str = "", style: str = "") -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table = Table(box=None, pad_edge=False)
-    for heading in headings:
-        table.add_column(Text(_encodable(heading)), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(_encodable(str(cell).replace("\n", r"\n"))) for cell in row))
-    console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
-    with console.capture() as captured:
-        console.print(table)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    """One too wide for a terminal goes on below, with its first two columns again."""
+    lines = [[_encodable(str(c).replace("\n", r"\n")) for c in row] for row in (headings, *rows)]
+    widths = [max(map(cell_len, column)) + len(_GAP) for column in zip(*lines, strict=True)]
+    room = Console().width + len(_GAP) if sys.stdout.isatty() else sum(widths)
+    keys = list(range(min(_KEY_COLUMNS, len(widths))))
+    parts = [keys.copy()]
+    for column in range(len(keys), len(widths)):
+        if parts[-1] != keys and sum(widths[each] for each in (*parts[-1], column)) > room:
+            parts.append(keys.copy())
+        parts[-1].append(column)
+    for part in parts:
+        heading, *body = (
+            "".join(set_cell_size(line[each], widths[each]) for each in part).rstrip()
+            for line in lines
+        )
+        print_line(heading, "bold")
+        print(*body, sep="\n", end="\n" if body else "")
 
 
 def print_json(document: dict[str, Any]) -> None:
-    print(json.dumps(document, indent=2))
+    print(json.dumps({"ok": True} | document, indent=2))
 
 
 def shape_text(shape: Sequence[int | None] | None) -> str:

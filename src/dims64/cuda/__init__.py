@@ -2,12 +2,11 @@
 
 from dims64.cuda.arguments import kernel_arguments
 from dims64.cuda.buffers import DeviceDimsArray, TensorBuffer
-from dims64.cuda.driver import GpuError, require_gpu, use_gpu
+from dims64.cuda.driver import require_gpu, use_gpu
 from dims64.cuda.runner import Runner, run
 
 __all__ = [
     "DeviceDimsArray",
-    "GpuError",
     "Runner",
     "TensorBuffer",
     "kernel_arguments",

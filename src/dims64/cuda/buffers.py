@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dims64.array import DimsArray
-from dims64.cuda.driver import GpuError, current, gpu_call
+from dims64.cuda.driver import current, gpu_call
 from dims64.cuda.staging import Bytes, Staging
+from dims64.errors import GpuError
 from dims64.structs import STRUCT
 
 

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from threading import Lock
 from typing import Any
 
-from dims64.errors import Dims64Error, MissingDependencyError, UsageError
+from dims64.errors import GpuError, MissingDependencyError, UsageError
 from dims64.extents import read_integer
 
 _DRIVER = "libcuda.so.1"
@@ -22,10 +22,6 @@ _START_FAULTS = {  # by cuInit's result
     803: f"the NVIDIA driver's {_DRIVER} does not match its kernel module; reboot after an upgrade",
 }
 _opening = Lock()
-
-
-class GpuError(Dims64Error, RuntimeError):
-    """A call to the GPU failed. The message holds the driver's own cause."""
 
 
 def _driver_fault() -> str | None:

@@ -20,7 +20,7 @@ def read_feeds(manifest: Manifest, inputs: Mapping[str, Any]) -> tuple[Arrays, P
     if not isinstance(inputs, Mapping):
         raise ShapeTypeError(f"give the inputs as {{name: array}}, not {brief(inputs)}")
     buffers = {each.name: each for each in manifest.checked.inputs}
-    arrays = {name: np.asarray(inputs[name]) for name in inputs if name in buffers}
+    arrays = {name: _as_array(inputs[name], buffers[name]) for name in inputs if name in buffers}
     faults = [
         f"there is no input {name!r}; {choices(str(name), buffers)}"
         for name in inputs
@@ -41,12 +41,15 @@ def read_feeds(manifest: Manifest, inputs: Mapping[str, Any]) -> tuple[Arrays, P
 
 
 def largest_shape(manifest: Manifest, buffer: Buffer) -> tuple[int, ...]:
-    """What to allocate for: of the profiles' max shapes, the one that takes most bytes.
+    """What to allocate for. An extent that only a run can tell counts as 1, and grows later."""
+    bounds = (buffer.shape_bound(profile.axes) or () for profile in manifest.checked.profiles)
+    shapes = [tuple(1 if size is None else size for size in shape) for shape in bounds]
+    return max(shapes, key=lambda shape: buffer.nbytes_of(shape) or 0)
 
-    An extent that only a run can tell counts as 1, and its buffer grows when TensorRT asks.
-    """
-    axes = max(
-        (profile.axes for profile in manifest.checked.profiles),
-        key=lambda each: buffer.nbytes_at(each, "max") or 0,
-    )
-    return tuple(1 if size is None else size for size in buffer.shape_at(axes, "max") or ())
+
+def _as_array(given: Any, buffer: Buffer) -> NDArray[Any]:
+    array = np.asarray(given)
+    # A .npy file cannot name bfloat16 or its kin, and keeps them as plain bytes.
+    if buffer.dtype and array.dtype == np.dtype((np.void, buffer.dtype.numpy_dtype().itemsize)):
+        return array.view(buffer.dtype.numpy_dtype())
+    return array

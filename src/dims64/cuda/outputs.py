@@ -44,8 +44,9 @@ class Outputs:
         if error is not None:
             raise error
 
-    def download(self, name: str, stream: Any) -> NDArray[Any]:
-        return self._memory[name].download(self._shapes[name], stream)
+    def download(self, name: str, shape: tuple[int, ...], stream: Any) -> NDArray[Any]:
+        """`shape` is the context's, which lacks the extents that TensorRT found during the run."""
+        return self._memory[name].download(self._shapes.pop(name, shape), stream)
 
     def __contains__(self, name: str) -> bool:
         return name in self._kinds

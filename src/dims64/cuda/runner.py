@@ -9,9 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from dims64.cuda.buffers import TensorBuffer
-from dims64.cuda.driver import GpuError, gpu_call, use_gpu
+from dims64.cuda.driver import gpu_call, use_gpu
 from dims64.cuda.feeds import Arrays, largest_shape, read_feeds
 from dims64.cuda.outputs import Outputs
+from dims64.element_types import element_type
+from dims64.errors import GpuError
 from dims64.files import StrPath
 from dims64.manifest import Manifest, Plan
 from dims64.profile.buffers import Buffer
@@ -62,34 +64,45 @@ class Runner:
         checked = self.manifest.checked
         trt, engine, context = load_engine(data, self.manifest.tensorrt, plugins)
         self._context = context
+        _require_same(engine, self.manifest)
         with gpu_call("create a stream") as driver:
             self._stream = driver.Stream()
         self._outputs = opened.enter_context(Outputs(trt))
         for buffer in checked.buffers:
             name, shape = buffer.name, largest_shape(self.manifest, buffer)
-            if name in self._inputs or name in self._on_host:
-                continue  # an output that is an input too
             if engine.get_tensor_location(name) == trt.TensorLocation.HOST:
                 self._on_host[name] = _host_array(buffer, shape)
-                address = self._on_host[name].ctypes.data
             elif buffer in checked.inputs:
                 memory = TensorBuffer(shape, buffer.dtype, buffer.format)
                 self._inputs[name] = opened.enter_context(memory)
-                address = memory.gpudata
             elif alias := _aliased_input(engine, name):
                 self._inputs[name] = self._inputs[alias]
-                address = self._inputs[alias].gpudata
             else:
                 self._outputs.add(buffer, shape)
-                _require(context.set_output_allocator(name, self._outputs.allocator), repr(name))
-                continue
-            _require(context.set_tensor_address(name, address), repr(name))
+        self._bind(context)
         opened.callback(self._finish_work)
+
+    def _bind(self, context: Any) -> None:
+        for name in (buffer.name for buffer in self.manifest.checked.buffers):
+            if name in self._outputs:
+                bound = context.set_output_allocator(name, self._outputs.allocator)
+            elif name in self._on_host:
+                bound = context.set_tensor_address(name, self._on_host[name].ctypes.data)
+            else:
+                bound = context.set_tensor_address(name, self._inputs[name].gpudata)
+            _require(bound, f"the buffer of {name!r}")
+
+    def _switch_profile(self, context: Any, stream: Any, profile: int) -> None:
+        try:
+            context.set_optimization_profile_async(profile, stream.handle)
+        except RuntimeError:
+            _require(False, f"profile {profile}")
+        self._profile = profile
+        self._bind(context)  # TensorRT does not promise to keep addresses across a switch
 
     def _execute(self, context: Any, stream: Any, arrays: Arrays, plan: Plan) -> Arrays:
         if plan.profile != self._profile:
-            context.set_optimization_profile_async(plan.profile, stream.handle)
-            self._profile = plan.profile
+            self._switch_profile(context, stream, plan.profile)
         for name, array in arrays.items():
             _require(context.set_input_shape(name, array.shape), f"the shape of {name!r}")
             if name in self._on_host:
@@ -102,12 +115,12 @@ class Runner:
         stream.synchronize()
         results = {}
         for name in (buffer.name for buffer in self.manifest.checked.outputs):
+            shape = tuple(context.get_tensor_shape(name))
             if name in self._outputs:
-                results[name] = self._outputs.download(name, stream)
+                results[name] = self._outputs.download(name, shape, stream)
             elif name in self._inputs:
-                results[name] = self._inputs[name].download(stream=stream)
+                results[name] = self._inputs[name].download(shape, stream)
             else:
-                shape = tuple(context.get_tensor_shape(name))
                 results[name] = np.resize(self._on_host[name], shape)
         return results
 
@@ -125,6 +138,19 @@ def run(engine: StrPath, inputs: Mapping[str, Any], **options: Any) -> Arrays:
     read_feeds(Manifest.load(engine, verify=False), inputs)
     with Runner(engine, **options) as runner:
         return runner.run(inputs)
+
+
+def _require_same(engine: Any, manifest: Manifest) -> None:
+    """The manifest holds what the build asked for. An engine that differs would garble data."""
+    for buffer in manifest.checked.buffers:
+        dtype = element_type(engine.get_tensor_dtype(buffer.name))
+        for profile in range(len(manifest.checked.profiles)):
+            format = engine.get_tensor_format(buffer.name, profile).name
+            if (dtype, format) != (buffer.dtype, buffer.format):
+                raise GpuError(
+                    f"the engine has {buffer.name!r} as {dtype} in {format}, but its manifest says "
+                    f"{buffer.dtype} in {buffer.format}; build it again, with `io_formats`"
+                )
 
 
 def _host_array(buffer: Buffer, shape: tuple[int, ...]) -> Any:

@@ -10,7 +10,7 @@ from dims64.element_types import element_type
 from dims64.errors import FormatError
 from dims64.layout import check_format, tensor_format
 from dims64.model.declared import Declared
-from dims64.profile.buffers import Buffer
+from dims64.profile.buffers import Buffer, declared_input
 from dims64.profile.check import Checked
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range
@@ -95,7 +95,7 @@ def read_checked(fields: Fields) -> Checked:
         fields.refuse("inputs", f"have no axis {listing(strangers)}, which a formula uses")
     complete = fields.one("conditions_complete", bool)
     warnings = fields.many("warnings", str)
-    return Checked(declared, inputs, outputs, profiles, conditions, complete, warnings)
+    return Checked(inputs, outputs, profiles, conditions, complete, warnings)
 
 
 def _read_buffer(fields: Fields) -> Buffer:
@@ -114,14 +114,10 @@ def _read_buffer(fields: Fields) -> Buffer:
 def _declared(buffer: Buffer, fields: Fields) -> Declared:
     if buffer.dtype is None or buffer.shape.rank is None:
         fields.refuse("shape", "or its dtype is missing")
-    axes: list[int | str | None] = []
     for index, extent in enumerate(buffer.shape):
         if extent is None or (extent.symbols and not is_symbol(extent)):
             fields.refuse(f"shape[{index}]", "must be a number or an axis's name")
-        name = min(extent.symbols, default=None)
-        unnamed = name == f"{buffer.name}[{index}]"
-        axes.append(int(extent) if name is None else None if unnamed else name)
-    declared = Declared(buffer.name, buffer.dtype, tuple(axes), buffer.is_shape_tensor)
+    declared = declared_input(buffer)
     if declared.is_shape_tensor != buffer.is_shape_tensor:
         fields.refuse("is_shape_tensor", "does not go with its type and shape")
     return declared

@@ -11,7 +11,7 @@ from typing import Any, Self
 from dims64.errors import Dims64Error, FileError, FormatError
 from dims64.files import StrPath, file_errors, likely_cause, replacing
 from dims64.manifest.document import Fields, checked_json, read_checked
-from dims64.manifest.paths import FORMAT_NAME, engine_and_manifest, manifest_of
+from dims64.manifest.paths import FORMAT_NAME, engine_and_manifest, manifest_of, require_replaceable
 from dims64.manifest.plan import Plan, Planner
 from dims64.profile.check import Checked
 
@@ -40,6 +40,8 @@ class Manifest:
         manifest with no engine beside it opens by its own name, for a server that only checks.
         """
         engine, own = engine_and_manifest(path)
+        if engine.suffix.lower() == ".onnx":
+            raise FormatError(f"{engine} is a model; make an engine of it with `dims64 build`")
         if engine.is_file() and not own.exists():
             raise FileError(
                 f"{engine} has no manifest: {own.name} is missing. Copy it along with the engine, "
@@ -66,6 +68,7 @@ class Manifest:
 
     def save_with(self, engine: memoryview, path: StrPath) -> None:
         """Writes the engine to `path`, and this beside it. Neither is replaced until both fit."""
+        require_replaceable(path)
         with replacing(manifest_of(path)) as own:
             own.write(json.dumps(self.to_json(), indent=2).encode() + b"\n")
             own.flush()

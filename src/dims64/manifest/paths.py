@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from dims64.files import StrPath, file_errors
+from dims64.errors import UsageError
+from dims64.files import ENGINE_STARTS, StrPath, file_errors
 
 FORMAT_NAME = "dims64 engine manifest"
 
 _SUFFIX = ".json"
 _ENGINE_SUFFIXES = (".engine", ".plan", ".trt")
-_ENGINE_STARTS = (b"ftrt", b"ptrt", b"vtrt")
 _HEAD_BYTES = 256
 
 
@@ -25,10 +25,27 @@ def engine_and_manifest(either: StrPath) -> tuple[Path, Path]:
 
 def is_engine(path: StrPath) -> bool:
     """Whether the file is an engine or an engine's manifest, even a damaged one."""
+    suffix = Path(Path(path).name.lower().removesuffix(_SUFFIX)).suffix
+    head = _head(path)
+    return head.startswith(ENGINE_STARTS) or _is_manifest(head) or suffix in _ENGINE_SUFFIXES
+
+
+def require_replaceable(engine: StrPath) -> None:
+    """Refuses a name that would cost the user a file which no build wrote."""
+    if Path(engine).suffix.lower() == ".onnx":
+        raise UsageError(f"{engine} is a model's name; end an engine's in .engine")
+    own = manifest_of(engine)
+    if own.is_file() and not is_engine(own):
+        raise UsageError(
+            f"the engine's manifest would replace {own}, which is another kind of file; "
+            "move it, or end the engine's name in .engine"
+        )
+
+
+def _head(path: StrPath) -> bytes:
     with file_errors("read", path), Path(path).open("rb") as file:
-        head = file.read(_HEAD_BYTES)
-    return (
-        head.startswith(_ENGINE_STARTS)
-        or FORMAT_NAME.encode() in head.replace(b"\0", b"")
-        or Path(Path(path).name.lower().removesuffix(_SUFFIX)).suffix in _ENGINE_SUFFIXES
-    )
+        return file.read(_HEAD_BYTES)
+
+
+def _is_manifest(head: bytes) -> bool:
+    return FORMAT_NAME.encode() in head.replace(b"\0", b"")

@@ -4,8 +4,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from math import prod
-from types import MappingProxyType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from dims64.errors import ShapeError
 from dims64.layout import nbytes
@@ -36,6 +35,18 @@ class Plan(NamedTuple):
     """The size of each input's and output's buffer, padding included."""
 
 
+class _Shared(dict[str, Any]):
+    """Read-only, since every later request of its shape gets it too. JSON and pickle take it."""
+
+    def _refuse(self, *arguments: object, **keywords: object) -> NoReturn:
+        raise TypeError("a plan is shared between requests; copy this with dict() to change it")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Shared, (dict(self),)
+
+
 class Planner:
     def __init__(self, checked: Checked) -> None:
         self._checked, self._profiles = checked, checked.profiles
@@ -52,7 +63,7 @@ class Planner:
 
     def plan(self, shapes: Mapping[str, Any], values: Mapping[str, Any] | None) -> Plan:
         try:
-            key = (*shapes, *map(tuple, shapes.values()))
+            key: tuple[object, ...] = (*shapes, *map(tuple, shapes.values()))
             if values is not None:
                 key += (None, *values, *map(listed, values.values()))
             plan = self._recent.get(key)
@@ -79,8 +90,7 @@ class Planner:
                 for name in names:
                     found[name] = shape
                     sizes_in_bytes[name] = size
-        shared = MappingProxyType  # every later request of this shape gets the same plan
-        return Plan(profile, shared(axes), shared(inputs), shared(outputs), shared(sizes_in_bytes))
+        return Plan(profile, *map(_Shared, (axes, inputs, outputs, sizes_in_bytes)))
 
     def _nearest_profile(self, axes: Mapping[str, int]) -> int:
         best, least = None, 0

@@ -39,6 +39,8 @@ class Binder:
         for name, shape in shapes.items():
             axes = self._axes[name] if name in self._axes else self._declared(name).variables
             if type(shape) is not tuple or {*map(type, shape)} - {int}:
+                if isinstance(shape, Iterator):  # looking for it in the cache has used it up
+                    raise ShapeTypeError(f"the shape of {name!r} is an iterator; give a tuple")
                 shape = read_shape(shape, f"input {name!r}", dynamic=False)
             if len(shape) != len(axes):
                 faults.append(
@@ -81,6 +83,6 @@ class Binder:
 
     def _missing(self, sizes: dict[str, int]) -> Iterator[str]:
         owners = {owner: None for name, (owner, _) in self._places.items() if name not in sizes}
-        for is_shape_tensor, what in ((False, "shape"), (True, "values")):
+        for is_shape_tensor, what in ((False, "shape"), (True, "`values`")):
             if names := [each.name for each in owners if each.is_shape_tensor == is_shape_tensor]:
                 yield f"the request lacks the {what} of {listing(names)}"

@@ -1,10 +1,9 @@
 """Where messages and their fields begin and end. What they hold is left to protobuf."""
 
 from collections.abc import Iterator
-from mmap import mmap
 from typing import BinaryIO, NamedTuple, TypeAlias
 
-Data: TypeAlias = bytes | memoryview | mmap
+Data: TypeAlias = bytes | memoryview
 
 MAX_MESSAGE_BYTES = 2**31 - 1  # protobuf's limit
 VARINT, LENGTH_DELIMITED = 0, 2

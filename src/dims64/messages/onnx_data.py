@@ -4,6 +4,7 @@ import os
 from math import prod
 from pathlib import Path
 
+import numpy as np
 from onnx import TensorProto, helper
 
 from dims64.dims import INT64_MAX
@@ -12,6 +13,7 @@ from dims64.errors import FormatError, ShapeError, ShapeOverflowError
 from dims64.files import StrPath, file_errors
 
 _NUMPY_MAX_RANK = 64
+_STORED_WIDER = ("int8", "uint8", "int16", "uint16", "uint32")
 
 TYPED_FIELDS = (
     "float_data",
@@ -63,6 +65,16 @@ def require_data(proto: TensorProto, raw_bytes: int) -> None:
             f"{subject(proto)} is {kind} {list(proto.dims)}, which takes {needed:,} {unit} of "
             f"{field}, but it has {count:,}; its dims or its type are wrong, or it is cut short"
         )
+
+
+def require_values_fit(proto: TensorProto) -> None:
+    """Narrow integers are stored in a wider field, where NumPy would wrap a stray value around."""
+    kind = dtype_of(proto)
+    if kind.name in _STORED_WIDER and (values := proto.int32_data or proto.uint64_data):
+        limits = np.iinfo(kind.name)
+        for value in (min(values), max(values)):
+            if not limits.min <= value <= limits.max:
+                raise FormatError(f"{subject(proto)} holds {value}, which does not fit its {kind}")
 
 
 def _elements(proto: TensorProto) -> int:

@@ -21,7 +21,14 @@ from dims64.messages.framing import (
     whole_fields,
 )
 from dims64.messages.message import Bytes, Message, byte_view, read_field, read_integers
-from dims64.messages.onnx_data import TYPED_FIELDS, dtype_of, read_external, require_data, subject
+from dims64.messages.onnx_data import (
+    TYPED_FIELDS,
+    dtype_of,
+    read_external,
+    require_data,
+    require_values_fit,
+    subject,
+)
 from dims64.messages.opening import opened
 from dims64.messages.schema import merge_bytes
 
@@ -169,6 +176,7 @@ class OnnxTensor(Message):
                 "read it with OnnxTensor.from_proto(proto, folder), giving the model's folder"
             )
         require_data(self._proto, len(self.raw_data))
+        require_values_fit(self._proto)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from dims64.errors import FormatError, ShapeError, ShapeOverflowError
+from dims64.errors import FormatError, ShapeError, ShapeOverflowError, ShapeTypeError
 from dims64.files import StrPath, file_errors, likely_cause
 from dims64.messages.framing import MAX_MESSAGE_BYTES, FramingError
+from dims64.text import a
 
 HEAD_BYTES = 4096
 
@@ -16,12 +17,16 @@ HEAD_BYTES = 4096
 @contextmanager
 def opened(path: StrPath, title: str) -> Iterator[memoryview]:
     """The file's bytes. Any fault found in them becomes "cannot read <path> as <title>"."""
+    if not isinstance(path, str | os.PathLike):
+        raise ShapeTypeError(f"expected the path of {title}, but got {a(path)}; save it to a file")
     try:
         with file_errors("read", path), Path(path).open("rb") as file:
             if cause := likely_cause(file.read(HEAD_BYTES)):
                 raise FramingError(cause)
             if os.fstat(file.fileno()).st_size > MAX_MESSAGE_BYTES:
-                raise FramingError("it passes protobuf's limit of 2 GiB")
+                raise FramingError(
+                    "it passes protobuf's limit of 2 GiB; save it with external data"
+                )
             # The map closes with its last view, which a traceback may hold for a while.
             data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         yield data

@@ -1,7 +1,5 @@
 """Opens an ONNX file."""
 
-import mmap
-import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,13 +7,20 @@ from pathlib import Path
 from google.protobuf.message import DecodeError
 
 from dims64.errors import FormatError
-from dims64.files import StrPath, file_errors, likely_cause
-from dims64.messages.framing import MAX_MESSAGE_BYTES, FramingError, TruncatedError
+from dims64.files import ENGINE_STARTS, StrPath
+from dims64.messages.framing import FramingError, TruncatedError
+from dims64.messages.identify import identify_file, is_json
+from dims64.messages.opening import opened
 from dims64.model.declared import Declared, declared_inputs, declared_outputs
 from dims64.model.schema import ModelProto
 from dims64.model.skipper import without_weights
 
 _IR_VERSION_KEY = b"\x08"  # how every exporter's file starts
+_KINDS = {
+    "onnx_tensor": "an ONNX tensor",
+    "coreml_model": "a Core ML model",
+    "op_profile": "an op_profile",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,24 +40,23 @@ class OnnxModel:
 
 def read_model(path: StrPath) -> OnnxModel:
     """Reads the graph and steps over the weights, so it takes little time and memory."""
-    path = Path(path)
-    with file_errors("read", path), path.open("rb") as file:
-        head = file.read(64)
-        if cause := likely_cause(head):
-            raise _not_onnx(path, cause)
-        if os.fstat(file.fileno()).st_size > MAX_MESSAGE_BYTES:
-            raise _not_onnx(path, "it passes protobuf's limit of 2 GiB; export with external data")
+    with opened(path, "an ONNX model") as data:
         try:
-            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                proto = ModelProto.FromString(without_weights(data))
+            proto = ModelProto.FromString(without_weights(data))
         except (DecodeError, FramingError) as error:
-            if isinstance(error, TruncatedError) and head.startswith(_IR_VERSION_KEY):
-                cause = f"{error}; download or copy it again"
-            raise _not_onnx(path, cause or "it is damaged, or in another format") from error
-    if not proto.graph.output:
-        raise _not_onnx(path, "it holds no graph with outputs")
-    return OnnxModel(path, proto)
+            if isinstance(error, TruncatedError) and data[:1] == _IR_VERSION_KEY:
+                raise FormatError(f"{error}; download or copy it again") from error
+            raise FormatError(
+                _other_kind(path, data) or "it is damaged, or in another format"
+            ) from error
+        if not proto.graph.output:
+            raise FormatError(_other_kind(path, data) or "it holds no graph with outputs")
+    return OnnxModel(Path(path), proto)
 
 
-def _not_onnx(path: Path, cause: str) -> FormatError:
-    return FormatError(f"cannot read {path} as an ONNX model: {cause}")
+def _other_kind(path: StrPath, data: memoryview) -> str | None:
+    if bytes(data[:4]) in ENGINE_STARTS:
+        return "it is an engine; `dims64 inspect` shows it"
+    if kind := identify_file(path):
+        return f"it is {_KINDS[kind]}; `dims64 inspect` shows it"
+    return "it is JSON" if is_json(data) else None

@@ -1,8 +1,12 @@
 """Drops large weights from a serialized ONNX model unread, which protobuf cannot do."""
 
-from mmap import mmap
-
-from dims64.messages.framing import LENGTH_DELIMITED, FramingError, length_prefix, whole_fields
+from dims64.messages.framing import (
+    LENGTH_DELIMITED,
+    Data,
+    FramingError,
+    length_prefix,
+    whole_fields,
+)
 
 KEPT_BYTES = 16 * 1024
 """Tensor data up to this size stays, since shapes may be computed from it."""
@@ -22,15 +26,15 @@ _PATHS = {
 }
 
 
-def without_weights(model: bytes | mmap) -> bytes:
+def without_weights(model: Data) -> bytes:
     """The same model, less each tensor's data that is longer than `KEPT_BYTES`."""
     return _strip(model, 0, len(model), "model", 0)
 
 
-def _strip(data: bytes | mmap, start: int, end: int, message: str, depth: int) -> bytes:
+def _strip(data: Data, start: int, end: int, message: str, depth: int) -> bytes:
     if depth > _MAX_DEPTH:
         raise FramingError(f"messages nest more than {_MAX_DEPTH} deep")
-    kept = []
+    kept: list[Data] = []
     for number, _, field_start, body, field_end in whole_fields(data, start, end, KEPT_BYTES + 1):
         if inner := _PATHS[message].get(number):
             kept.append(data[start:field_start])

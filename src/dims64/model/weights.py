@@ -1,7 +1,7 @@
 """Checks that the weight files which a model refers to are there."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from dims64.errors import FileError, ModelError
 from dims64.files import file_errors, likely_cause
@@ -28,6 +28,10 @@ def require_weights(model: OnnxModel) -> None:
                 with path.open("rb") as file:
                     cause = likely_cause(file.read(64)) or "download or copy it again"
                 raise FileError(f"the weight file {path} has {size:,} of {needed:,} bytes: {cause}")
+
+
+def weight_files(model: OnnxModel) -> list[Path]:
+    return [model.path.parent / location for location in _needed_bytes(model)]
 
 
 def _needed_bytes(model: OnnxModel) -> dict[str, int]:

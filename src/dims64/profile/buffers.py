@@ -1,15 +1,16 @@
 """Each input's and output's memory format, and the bytes that its buffer takes."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 from dims64.element_types import ElementType, element_type
-from dims64.errors import ProfileError, ShapeError, ShapeOverflowError
+from dims64.errors import ProfileError, ShapeError, ShapeOverflowError, ShapeTypeError
 from dims64.layout import check_format, nbytes, tensor_format
 from dims64.model.analysis import Analysis
-from dims64.model.declared import Declared
-from dims64.profile.limits import NARROWED_TYPES
+from dims64.model.declared import Axis, Declared
+from dims64.profile.limits import NARROWED_TYPES, volume_fault
 from dims64.profile.ranges import Range
 from dims64.symbolic import ShapeFact, TDim
 from dims64.text import choices
@@ -43,7 +44,17 @@ class Buffer:
         return tuple(_extent_at(extent, values) for extent in self.shape)
 
     def nbytes_at(self, axes: Mapping[str, Range], end: str) -> int | None:
-        shape = self.shape_at(axes, end)
+        return self.nbytes_of(self.shape_at(axes, end))
+
+    def shape_bound(self, axes: Mapping[str, Range]) -> tuple[int | None, ...] | None:
+        """No shape inside the ranges passes this. That at max may: `x[k:]` shrinks as k grows."""
+        if self.shape.rank is None:
+            return None
+        box = {name: (sizes.min, sizes.max) for name, sizes in axes.items()}
+        highs = (inf if extent is None else extent.bounds(box)[1] for extent in self.shape)
+        return tuple(None if high == inf else max(int(high), 0) for high in highs)
+
+    def nbytes_of(self, shape: tuple[int | None, ...] | None) -> int | None:
         if shape is None or None in shape or self.dtype is None:
             return None
         try:
@@ -75,6 +86,17 @@ def input_buffer(declared: Declared) -> Buffer:
     )
 
 
+def declared_input(buffer: Buffer) -> Declared:
+    """The reverse of `input_buffer`."""
+    plain = Declared(buffer.name, buffer.dtype, None, buffer.is_shape_tensor)
+    axes: list[Axis] = []
+    for index, extent in enumerate(buffer.shape):
+        assert extent is not None  # an input's extent is a number or a symbol
+        name = min(extent.symbols, default=None)
+        axes.append(int(extent) if name is None else None if name == plain.slot(index) else name)
+    return replace(plain, shape=tuple(axes))
+
+
 def output_buffer(declared: Declared, analysis: Analysis) -> Buffer:
     shape, after_a_run = analysis.outputs[declared.name], analysis.data_dependent.keys()
     if shape.rank is not None:
@@ -87,10 +109,22 @@ def _engine_type(declared: Declared) -> ElementType | None:
     return None if kind is None else element_type(NARROWED_TYPES.get(kind.name, kind))
 
 
+def volume_faults(outputs: Sequence[Buffer], axes: Mapping[str, Range]) -> Iterator[str]:
+    for buffer in outputs:
+        shape = buffer.shape_at(axes, "max") or ()
+        extents = [extent for extent in shape if extent is not None]
+        if len(extents) == len(shape) and (
+            fault := volume_fault(f"output {buffer.name!r}", extents)
+        ):
+            yield fault
+
+
 def read_formats(
     formats: Mapping[str, Any], buffers: Sequence[Buffer], *, rtx: bool = False
 ) -> dict[str, str]:
     """Each named buffer's format, checked against its type and rank where those are known."""
+    if not isinstance(formats, Mapping):
+        raise ShapeTypeError(f"io_formats is {formats!r}; give {{name: format}}")
     by_name = {buffer.name: buffer for buffer in buffers}
     chosen, faults = {}, []
     for name, format in formats.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from dims64.errors import ProfileError
@@ -10,7 +11,14 @@ from dims64.model.analysis import Analysis, Unseen, analyze
 from dims64.model.declared import Declared
 from dims64.model.file import OnnxModel, read_model
 from dims64.model.weights import require_weights
-from dims64.profile.buffers import Buffer, input_buffer, output_buffer, read_formats
+from dims64.profile.buffers import (
+    Buffer,
+    declared_input,
+    input_buffer,
+    output_buffer,
+    read_formats,
+    volume_faults,
+)
 from dims64.profile.graph_check import GraphCheck, domains
 from dims64.profile.inputs import input_faults, input_warnings, with_given_shapes
 from dims64.profile.inspection import unseen_lines
@@ -25,8 +33,6 @@ from dims64.warning import warn
 class Checked:
     """Profiles that agree with a model, and the inputs and outputs that its engine will have."""
 
-    declared: tuple[Declared, ...]
-    """The inputs as the model declares them, with any shape that only a profile gave."""
     inputs: tuple[Buffer, ...]
     outputs: tuple[Buffer, ...]
     profiles: tuple[ResolvedProfile, ...]
@@ -34,6 +40,11 @@ class Checked:
     conditions_complete: bool
     """False if part of the graph could not be seen through, so that it may refuse other sizes."""
     warnings: tuple[str, ...]
+
+    @cached_property
+    def declared(self) -> tuple[Declared, ...]:
+        """The inputs by their axes' names, as profiles are resolved against them."""
+        return tuple(map(declared_input, self.inputs))
 
     @property
     def buffers(self) -> tuple[Buffer, ...]:
@@ -85,13 +96,20 @@ def check_declared(
     """A network made by hand has no `analysis`, so only TensorRT's builder checks its graph."""
     conditions = analysis.conditions if analysis else ()
     faults = [fault for declared in inputs for fault in input_faults(declared)]
+    faults += (
+        f"{each.name!r} is both an input and an output, so TensorRT would rename the input; "
+        "put an Identity node between the two"
+        for each in outputs
+        if any(each.name == declared.name for declared in inputs)
+    )
     notes = [note for declared in inputs for note in input_warnings(declared)]
     accepted = accepted_sizes(conditions, domains(inputs))
     resolutions = [Resolution(profile, inputs) for profile in profiles]
     for index, (profile, resolution) in enumerate(zip(profiles, resolutions, strict=True)):
         label = f"profile {profile.name or index}: " if len(profiles) > 1 else ""
         graph = GraphCheck(conditions, accepted, resolution.axes)
-        faults += (label + fault for fault in resolution.faults)
+        own = resolution.faults or volume_faults(outputs, resolution.axes)
+        faults += (label + fault for fault in own)
         (notes if force else faults).extend(label + fault for fault in graph.faults)
         notes += (label + gap for gap in graph.gaps)
     notes += _unseen_notes(analysis.unseen if analysis else ())
@@ -106,7 +124,6 @@ def check_declared(
         warn(note)
     buffers = [replace(each, format=formats.get(each.name, each.format)) for each in buffers]
     return Checked(
-        declared=tuple(inputs),
         inputs=tuple(buffers[: len(inputs)]),
         outputs=tuple(buffers[len(inputs) :]),
         profiles=tuple(each.resolved() for each in resolutions),

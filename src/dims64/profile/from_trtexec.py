@@ -40,7 +40,10 @@ def trtexec_profiles(flags: Iterable[tuple[str, str]]) -> list[Profile]:
 def _profile_number(text: str) -> int:
     digits = text.strip()
     if not digits.isdecimal() or len(digits) > 9:
-        raise UsageError(f"cannot read --profile {shown(text)}; give a number, counted from 0")
+        raise UsageError(
+            f"cannot read --profile {shown(text)}; give a number, counted from 0, or for a file "
+            "write --profiles"
+        )
     return int(digits)
 
 

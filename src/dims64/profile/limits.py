@@ -1,6 +1,7 @@
 """The sizes and types that TensorRT can hold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from math import prod
 
 from dims64.errors import ShapeError
 
@@ -12,6 +13,15 @@ MAX_VOLUME = 2**40
 
 NARROWED_TYPES = {"float64": "float32"}
 """What TensorRT's parser makes of a type that it lacks. It refuses the others."""
+
+
+def volume_fault(subject: str, largest: Sequence[int]) -> str | None:
+    if prod(largest) <= MAX_VOLUME:
+        return None
+    return (
+        f"{subject} has {prod(largest):,} elements at its max, {list(largest)}, but TensorRT's "
+        f"limit on volume is {MAX_VOLUME:,}; lower the max"
+    )
 
 
 def require_extents_fit(shape: Iterable[int], subject: str) -> None:

@@ -33,6 +33,8 @@ class Profile:
         inputs: Mapping[str, Any] | None = None,
         name: str | None = None,
     ) -> None:
+        if not isinstance(name, str | None):
+            raise ShapeTypeError(f"a profile's name is {brief(name)}; give text")
         self._name = name
         self._axes = {
             key: Range.read(given, f"the range of {key!r}") for key, given in _named(axes, "axes")

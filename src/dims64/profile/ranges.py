@@ -19,6 +19,11 @@ class Range(NamedTuple):
     def read(cls, given: Any, subject: str) -> Self:
         """From one size, `(min, opt, max)`, or a mapping with those three keys."""
         ends = read_ends(given, subject) if _is_collection(given) else (given,) * 3
+        if _is_collection(ends[0]):
+            raise ShapeTypeError(
+                f"{subject} holds shapes, but an axis takes sizes; for a whole input, write "
+                "Profile(inputs={name: (min, opt, max)})"
+            )
         return cls(
             *(
                 read_integer(value, f"the {end} of {subject}")

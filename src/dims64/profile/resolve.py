@@ -3,12 +3,11 @@
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from math import prod
 
 from dims64.errors import ProfileError
 from dims64.model.declared import Declared
 from dims64.profile.inputs import input_ranges, matching_inputs, symbols_of
-from dims64.profile.limits import MAX_EXTENT, MAX_VOLUME
+from dims64.profile.limits import MAX_EXTENT, volume_fault
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range, ShapeRange, disorder
 from dims64.text import choices, listing
@@ -156,12 +155,8 @@ class Resolution:
                 isinstance(name, int) or name in self.axes for name in declared.variables
             ):
                 largest = self._shape_range(declared).max
-                if prod(largest) > MAX_VOLUME:
-                    self.faults.append(
-                        f"input {declared.name!r} has {prod(largest):,} elements at its max, "
-                        f"{list(largest)}, but TensorRT's limit on volume is {MAX_VOLUME:,}; "
-                        "lower the max"
-                    )
+                if fault := volume_fault(f"input {declared.name!r}", largest):
+                    self.faults.append(fault)
 
     def _report_missing(self) -> None:
         missing = [name for name in self._slots if name not in self._mentioned]

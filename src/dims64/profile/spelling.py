@@ -56,6 +56,8 @@ def read_dim(text: str) -> tuple[str, Range]:
             f"cannot read --dim {shown(text)}; write NAME=MIN:OPT:MAX or NAME=SIZE, "
             "as in --dim batch=1:8:32"
         )
+    if re.search(r"=[\d:]++[,;\s]", name):
+        raise UsageError(f"--dim {shown(text)} holds several ranges; put --dim before each")
     numbers = integers(sizes)
     return unquoted(name.strip()), Range(*(numbers if len(numbers) == 3 else numbers * 3))
 

@@ -8,12 +8,13 @@ from types import ModuleType
 from typing import Any
 
 from dims64 import _native
-from dims64.errors import BuildError, ProfileError, UsageError
-from dims64.files import StrPath, require_writable
+from dims64.errors import BuildError, ProfileError, ShapeTypeError, UsageError
+from dims64.files import StrPath, require_apart, require_writable
 from dims64.manifest import Manifest
-from dims64.manifest.paths import manifest_of
+from dims64.manifest.paths import manifest_of, require_replaceable
 from dims64.profile.check import Checked
 from dims64.profile.profile import Profiles, read_profiles
+from dims64.text import a
 from dims64.trt import options
 from dims64.trt.log import Log, recording
 from dims64.trt.progress import ProgressCallback, Watch
@@ -21,6 +22,7 @@ from dims64.trt.runtime import describe, is_rtx
 from dims64.trt.source import Source, open_model, open_network
 from dims64.warning import warn
 
+_LOGGED_ELSEWHERE = "TensorRT wrote to the logger of your own builder"
 _FORMAT_HINT = (
     "\n  TensorRT-RTX fails so on a fixed-shape input in a padding format, unless exactly one axis "
     "stands before C; give it one, or leave the input LINEAR"
@@ -67,11 +69,15 @@ def build(
     "tensorrt". `configure` gets the raw `IBuilderConfig` last of all. Ctrl-C cancels.
     """
     from_file = isinstance(model_or_network, str | os.PathLike)
-    for path in (output, None if output is None else manifest_of(output), timing_cache):
-        if path is not None:
-            require_writable(path)
-            if from_file and os.path.realpath(path) == os.path.realpath(model_or_network):
-                raise UsageError(f"{path} is the model itself; name another file to write")
+    if not from_file and type(model_or_network).__name__ != "INetworkDefinition":
+        raise ShapeTypeError(
+            f"cannot build from {a(model_or_network)}; give the path of an ONNX file, or "
+            "TensorRT's INetworkDefinition"
+        )
+    written = [] if output is None else [output, manifest_of(output)]
+    written += [] if timing_cache is None else [timing_cache]
+    for path in written:
+        require_writable(path)
     watch = Watch(progress)
     with recording() as log, watch.catching_interrupts():
         source = (open_model if from_file else open_network)(
@@ -82,6 +88,9 @@ def build(
             plugins=_several(plugins),
             backend=backend,
         )
+        require_apart(written, source.files)
+        if output is not None:
+            require_replaceable(output)
         trt, config = source.trt, source.builder.create_builder_config()
         _add_profiles(source, config)
         if workspace is not None:
@@ -97,11 +106,15 @@ def build(
             options.load_timing_cache(config, timing_cache)
         # The config does not keep its monitor alive, so this name does.
         config.progress_monitor = monitor = watch.monitor(trt)
-        if configure is not None:
-            configure(config)
-        watch.raise_pending()
-        log.errors.clear()  # what the parser recovered from is not the cause of a failed build
-        memory = source.builder.build_serialized_network(source.network, config)
+        with source.with_formats():
+            if configure is not None:
+                configure(config)
+            if config.num_optimization_profiles != len(source.checked.profiles):
+                raise UsageError("`configure` added a profile; give it in `profiles` instead")
+            watch.raise_pending()
+            log.errors.clear()  # what the parser recovered from is not the cause of a failed build
+            log.heard = False
+            memory = source.builder.build_serialized_network(source.network, config)
         del monitor
     notes = _judge(trt, source.checked, memory, log, force)
     data = memoryview(memory).cast("B")  # the bindings label these bytes as floats
@@ -133,7 +146,12 @@ def _add_profiles(source: Source, config: Any) -> None:
         for declared in source.checked.declared:
             ranges = resolved.inputs[declared.name]
             if declared.name in source.shape_tensors:
-                profile.set_shape_input(declared.name, *ranges)
+                try:
+                    profile.set_shape_input(declared.name, *ranges)
+                except (RuntimeError, TypeError) as error:  # before 10.11, values are int32
+                    raise ProfileError(
+                        f"{describe(source.trt)} refused the values {ranges} of {declared.name!r}"
+                    ) from error
             elif not declared.is_shape_tensor:
                 _native.set_profile_shape(profile, declared.name, *ranges)
         config.add_optimization_profile(profile)
@@ -142,7 +160,7 @@ def _add_profiles(source: Source, config: Any) -> None:
 def _judge(trt: ModuleType, checked: Checked, memory: Any, log: Log, force: bool) -> list[str]:
     """Raises if the build failed or its engine cannot run; otherwise gives its warnings."""
     if memory is None:
-        cause = log.cause()
+        cause = log.cause() if log.heard else _LOGGED_ELSEWHERE
         if "MyelinCheckException" in cause and any(b.format != "LINEAR" for b in checked.inputs):
             cause += _FORMAT_HINT
         raise BuildError(f"{describe(trt)} could not build the engine\n  {cause}")
@@ -150,8 +168,9 @@ def _judge(trt: ModuleType, checked: Checked, memory: Any, log: Log, force: bool
         raise ProfileError(
             *(
                 f"TensorRT finds that a min or max cannot run\n  {message}\n"
-                "  change the range, or pass --force to build anyway"
+                "  change the range, or build anyway with --force (force=True)"
                 for message in dict.fromkeys(log.inconsistencies)
             )
         )
-    return list(dict.fromkeys([*log.inconsistencies, *log.warnings]))
+    unheard = [] if log.heard else [f"{_LOGGED_ELSEWHERE}, so its warnings were not checked"]
+    return list(dict.fromkeys([*log.inconsistencies, *log.warnings, *unheard]))

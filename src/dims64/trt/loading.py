@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
 
-from dims64.errors import BuildError
+from dims64.errors import GpuError
 from dims64.files import StrPath
 from dims64.trt.log import logger_for, recording
 from dims64.trt.options import load_plugins
 from dims64.trt.runtime import backend_of, describe, load_tensorrt
+from dims64.warning import warn
 
 
 def load_engine(
@@ -20,14 +21,16 @@ def load_engine(
         try:
             runtime = trt.Runtime(logger_for(trt))
         except TypeError as error:  # how pybind11 reports a null from the factory
-            raise BuildError(f"{describe(trt)} cannot start its runtime: {log.cause()}") from error
+            raise GpuError(f"{describe(trt)} cannot start its runtime: {log.cause()}") from error
         load_plugins(trt, runtime, plugins)
         engine = runtime.deserialize_cuda_engine(data)
         context = None if engine is None else engine.create_execution_context()
     if context is None:
         other = f"\n  {built_by} built it; install that version, or build it again"
-        raise BuildError(
+        raise GpuError(
             f"{describe(trt)} cannot load the engine\n  {log.cause()}"
             f"{other if built_by != describe(trt) else ''}"
         )
+    for warning in dict.fromkeys(log.warnings):
+        warn(warning)
     return trt, engine, context

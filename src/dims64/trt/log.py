@@ -12,7 +12,10 @@ from typing import Any
 _LEVELS = {"INTERNAL_ERROR": ERROR, "ERROR": ERROR, "WARNING": WARNING, "INFO": INFO}
 _SOURCE_LOCATION = re.compile(r"\s*\bIn \S+ at \S+:\d+|^\w+\.cpp:\d+: |^\[\S+\.cpp::\S+\] ")
 # With no GPU, TensorRT logs this after any other error, and on its own in builds that succeed.
-_NO_DRIVER = re.compile(r"\[\S+\.cpp::\S+\] Error Code 1: Cuda Runtime \(In \w+ at .*")
+# CUDA's codes for no driver and no device are 35 and 100; TensorRT-RTX 1.4 gives none.
+_NO_DRIVER = re.compile(
+    r"\[\S+\.cpp::\S+\] Error Code 1: Cuda Runtime \(In \w+ at \S+(\)| \(cudaError (35|100):.*)$"
+)
 _ROUTINE = re.compile(
     r"Make sure (in|out)put .* has Int64 binding|strongly typed is enabled by default"
     r"|The logger passed into \w+ differs"
@@ -34,9 +37,12 @@ class Log:
     """Warnings that a profile's min or max cannot run."""
     activation_bytes: list[int] = field(default_factory=list)
     """One for each profile."""
+    heard: bool = False
+    """Whether any message came. A build that logs none is logging elsewhere."""
     _driver_errors: list[str] = field(default_factory=list)
 
     def add(self, level: int, message: str) -> None:
+        self.heard = True
         if level == ERROR:
             if _NO_DRIVER.match(message):
                 self._driver_errors.append(_SOURCE_LOCATION.sub("", message))
@@ -66,7 +72,9 @@ def recording() -> Iterator[Log]:
         try:
             yield _recordings[-1]
         finally:
-            _recordings.pop()
+            ended = _recordings.pop()
+            for outer in _recordings[-1:]:
+                outer.warnings += ended.warnings
 
 
 def logger_for(trt: ModuleType) -> Any:

@@ -55,6 +55,10 @@ def output_tensors(network: Any) -> list[Any]:
     return [network.get_output(index) for index in range(network.num_outputs)]
 
 
+def io_tensors(network: Any) -> list[Any]:
+    return [*input_tensors(network), *output_tensors(network)]
+
+
 def declare(tensor: Any) -> Declared:
     """A network's input, in the terms that profiles are checked in."""
     shape = tuple(

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from dims64.errors import FileError, UsageError
+from dims64.extents import read_integer
 from dims64.files import StrPath, file_errors, replacing
 from dims64.text import choices
 from dims64.trt.log import logger_for
@@ -30,13 +31,13 @@ def load_plugins(trt: ModuleType, owner: Any, libraries: Iterable[StrPath]) -> N
 
 
 def set_workspace(trt: ModuleType, config: Any, size: int) -> None:
-    if isinstance(size, bool) or not isinstance(size, int) or not 0 <= size < 2**63:
-        raise UsageError(f"the workspace is {size!r}; give a number of bytes")
+    if (size := read_integer(size, "the workspace, as a number of bytes,")) < 0:
+        raise UsageError(f"the workspace is {size}; give a number of bytes")
     config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, size)
 
 
 def set_optimization_level(config: Any, level: int) -> None:
-    if not isinstance(level, int) or level not in _OPTIMIZATION_LEVELS:
+    if (level := read_integer(level, "the optimization level")) not in _OPTIMIZATION_LEVELS:
         raise UsageError(f"the optimization level is {level!r}; give 0 to 5")
     config.builder_optimization_level = level
 

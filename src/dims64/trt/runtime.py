@@ -8,7 +8,7 @@ from typing import Any
 
 from dims64.element_types import ELEMENT_TYPES, element_type
 from dims64.errors import MissingDependencyError, ShapeError, ShapeTypeError, UsageError
-from dims64.text import choices, listing
+from dims64.text import a, choices, listing
 
 BACKENDS = {"tensorrt": "tensorrt", "rtx": "tensorrt_rtx"}
 """Each backend's name, which is also its extra, and its module."""
@@ -40,7 +40,7 @@ def tensorrt_for(instance: object, *type_names: str) -> ModuleType:
     package = kind.__module__.partition(".")[0]
     if not package.startswith("tensorrt") or (type_names and kind.__name__ not in type_names):
         expected = " or ".join(type_names) or "object"
-        raise ShapeTypeError(f"expected TensorRT's {expected}, but got a {kind.__name__}")
+        raise ShapeTypeError(f"expected TensorRT's {expected}, but got {a(instance)}")
     return _supported(sys.modules[package])
 
 

@@ -13,6 +13,7 @@ from dims64.extents import read_shape
 from dims64.profile.limits import require_extents_fit
 from dims64.profile.named_shape import read_named_shape
 from dims64.profile.ranges import ShapeRange
+from dims64.text import a
 from dims64.trt.route import route
 from dims64.trt.runtime import tensorrt_dtype, tensorrt_for
 
@@ -38,8 +39,8 @@ def add_input(network: Any, name: str, dtype: Any, shape: Any) -> Any:
             "elements; the builder's logger has its reason"
         )
     tensor = network.get_input(network.num_inputs - 1)
-    route(tensor)  # verifies the type on a tensor that is sure to be alive
-    _name_axes(tensor, axis_names)
+    route(tensor)  # the type is best verified on a tensor that is sure to be alive
+    _name_axes(tensor, len(dims), axis_names)
     return tensor
 
 
@@ -66,7 +67,7 @@ def set_shape(tensor: Any, shape: Any) -> None:
         tensor.shape = dims
         if get_shape(tensor) != dims:
             refuse_shape(tensor, dims)
-    _name_axes(tensor, axis_names)
+    _name_axes(tensor, len(dims), axis_names)
 
 
 def get_profile_shape(profile: Any, name: str) -> tuple[Dims64, Dims64, Dims64]:
@@ -121,14 +122,14 @@ def _read_input_shape(name: str, shape: Any) -> tuple[Dims64, dict[int, str]]:
     return dims, {index: axis for index, axis in enumerate(axes) if isinstance(axis, str)}
 
 
-def _name_axes(tensor: Any, names: dict[int, str]) -> None:
-    for axis, name in names.items():
-        tensor.set_dimension_name(axis, name)
+def _name_axes(tensor: Any, rank: int, names: dict[int, str]) -> None:
+    for axis in range(rank if names else 0):
+        tensor.set_dimension_name(axis, names.get(axis))
 
 
 def _require_name(name: Any) -> None:
     if not isinstance(name, str):
-        raise ShapeTypeError(f"an input's name must be a str, not a {type(name).__name__}")
+        raise ShapeTypeError(f"an input's name must be a str, not {a(name)}")
     encoded = name.encode(errors="ignore")
     if not 0 < len(encoded) <= _MAX_NAME_BYTES or "\0" in name or encoded.decode() != name:
         raise ShapeError(

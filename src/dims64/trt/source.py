@@ -1,8 +1,10 @@
 """What a build starts from, an ONNX file or a network, checked and ready for the builder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -12,13 +14,20 @@ from dims64.errors import ModelError, UsageError
 from dims64.files import StrPath
 from dims64.layout import FORMATS, tensor_format
 from dims64.model.file import read_model
-from dims64.model.weights import require_weights
-from dims64.profile.buffers import Buffer, read_formats
+from dims64.model.weights import require_weights, weight_files
+from dims64.profile.buffers import Buffer, input_buffer, read_formats
 from dims64.profile.check import Checked, check_declared, check_model
 from dims64.profile.inputs import input_faults, with_derived_axes, with_given_shapes
 from dims64.profile.profile import Profile
 from dims64.symbolic import ShapeFact
-from dims64.trt.network import create_builder, declare, input_tensors, output_tensors, parse
+from dims64.trt.network import (
+    create_builder,
+    declare,
+    input_tensors,
+    io_tensors,
+    output_tensors,
+    parse,
+)
 from dims64.trt.options import load_plugins
 from dims64.trt.route import route
 from dims64.trt.runtime import describe, is_rtx, load_tensorrt, tensorrt_for
@@ -32,10 +41,25 @@ class Source:
     checked: Checked
     parser: Any = None
     """It owns a parsed network's weights."""
+    files: Sequence[Path] = ()
+    """The model's file and its weight files."""
 
     @property
     def shape_tensors(self) -> set[str]:
         return _shape_tensors(self.network)
+
+    @contextmanager
+    def with_formats(self) -> Iterator[None]:
+        """Gives each input and output its one format, and then leaves the network as it was."""
+        formats = {each.name: tensor_format(each.format) for each in self.checked.buffers}
+        before = [(tensor, tensor.allowed_formats) for tensor in io_tensors(self.network)]
+        try:
+            for tensor, _ in before:
+                tensor.allowed_formats = 1 << formats[tensor.name].code
+            yield
+        finally:
+            for tensor, allowed in before:
+                tensor.allowed_formats = allowed
 
 
 def open_model(
@@ -71,7 +95,8 @@ def open_model(
         )
     checked = check_model(model, profiles, inputs=inputs, force=force, io_formats=io_formats)
     trt, builder, parser, network = parsed()
-    return Source(trt, builder, network, _with_network(trt, network, checked), parser)
+    files = [model.path, *weight_files(model)]
+    return Source(trt, builder, network, _with_network(trt, network, checked), parser, files)
 
 
 def open_network(
@@ -89,15 +114,17 @@ def open_network(
         raise UsageError(f"the network is of {describe(trt)}, not of the backend {backend!r}")
     if not network.num_outputs:
         raise ModelError("the network has no outputs; call network.mark_output(tensor)")
-    # A builder of our own, since only its logger tells us why a build failed.
-    builder = create_builder(trt)
+    # Only a builder of our own tells us why a build failed, and RTX is known to allow one.
+    builder = create_builder(trt) if is_rtx(trt) else network.builder
     load_plugins(trt, builder, plugins)
     inputs = [declare(tensor) for tensor in input_tensors(network)]
     outputs = [
         Buffer(tensor.name, element_type(tensor.dtype), _shape_of(tensor))
         for tensor in output_tensors(network)
     ]
-    io_formats = {**_formats_set_on(network), **io_formats}
+    io_formats = _formats_set_on(network) | read_formats(
+        io_formats, [*map(input_buffer, inputs), *outputs]
+    )
     profiles = [with_derived_axes(profile, inputs) for profile in profiles]
     checked = check_declared(inputs, outputs, profiles, force=force, io_formats=io_formats)
     return Source(trt, builder, network, _with_network(trt, network, checked))
@@ -113,7 +140,7 @@ def _formats_set_on(network: Any) -> dict[str, str]:
         tensor.name: next(
             (each.name for each in FORMATS if tensor.allowed_formats >> each.code & 1), "LINEAR"
         )
-        for tensor in (*input_tensors(network), *output_tensors(network))
+        for tensor in io_tensors(network)
     }
 
 
@@ -125,8 +152,8 @@ def _shape_of(tensor: Any) -> ShapeFact:
 
 
 def _with_network(trt: ModuleType, network: Any, checked: Checked) -> Checked:
-    """Takes types and ranks from the network, where the file left them open, and sets formats."""
-    tensors = {each.name: each for each in (*input_tensors(network), *output_tensors(network))}
+    """Takes types and ranks from the network, where the file left them open."""
+    tensors = {each.name: each for each in io_tensors(network)}
 
     def completed(buffer: Buffer) -> Buffer:
         if (tensor := tensors.get(buffer.name)) is None:
@@ -140,6 +167,5 @@ def _with_network(trt: ModuleType, network: Any, checked: Checked) -> Checked:
         outputs=tuple(map(completed, checked.outputs)),
     )
     formats = {each.name: each.format for each in checked.buffers if each.name in tensors}
-    for name, format in read_formats(formats, checked.buffers, rtx=is_rtx(trt)).items():
-        tensors[name].allowed_formats = 1 << tensor_format(format).code
+    read_formats(formats, checked.buffers, rtx=is_rtx(trt))
     return checked
