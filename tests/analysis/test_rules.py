@@ -29,6 +29,13 @@ CASES = {
         """a = Shape<end=1>(x) two = Constant<value_ints=[2]>() rest = Constant<value_ints=[-1]>()
         half = Div(a, two) target = Concat<axis=0>(half, rest) y = Reshape(x, target)""",
     ),
+    "a target that comes to 0 with nothing to copy": (
+        18,
+        "float[A] x",
+        "y",
+        """a = Shape(x) one = Constant<value_ints=[1]>() less = Sub(a, one)
+        target = Concat<axis=0>(a, less) y = Reshape(x, target)""",
+    ),
     "top k by attribute": (9, "float[A, B] x", "y", "y, i = TopK<k=3>(x)"),
     "upsample": (8, "float[1, 1, A, B] x", "y", "y = Upsample<scales=[1.0, 1.0, 2.0, 1.5]>(x)"),
     "resize in opset 10": (

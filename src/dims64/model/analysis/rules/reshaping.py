@@ -47,7 +47,10 @@ def _reshape(node: Node, shape: Shape, target: Shape, zero_copies: bool) -> Shap
         return _reshape_by_values(node, shape, target, zero_copies)
     if target.count(-1) > 1:
         raise UnseenError(f"its target {shape_text(target)} has more than one -1")
-    result = [shape[i] if n == 0 and zero_copies else n for i, n in enumerate(target)]
+    copies = shape if zero_copies else ()
+    result = [copies[i] if n == 0 and i < len(copies) else n for i, n in enumerate(target)]
+    if zero_copies:
+        node.not_empty(n for n in target[len(shape) :] if n == 0)  # there is no extent to copy
     stated = [extent for extent in result if extent != -1]
     has_wildcard = len(stated) < len(result)
     # A size that comes to 0 would be read as "copy the input's extent", which no model means.
