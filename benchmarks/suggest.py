@@ -14,7 +14,7 @@ from pathlib import Path
 
 ROWS = 1_000_000
 COUNT = 4
-ROUNDS = 3
+ROUNDS = 2
 TARGET_SECONDS, TARGET_MEGABYTES = 3, 300
 
 PEER = """

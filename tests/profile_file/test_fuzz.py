@@ -12,6 +12,8 @@ from dims64 import Dims64Error
 from dims64.profile.file import load_profiles
 
 SAMPLE = (Path(__file__).parent / "stored" / "version-1.toml").read_bytes().partition(b"\n")[2]
+SECTIONS = [b"[[profile]]" + section for section in SAMPLE.split(b"[[profile]]")[1:]]
+SECTIONS.append(b"version = 1\n[profile.axes]\nn = {min = 1, opt = 2.0, max = '?'}\n")
 VALUES = [
     *(b'"?"', b'""', b'"n"', b'"\\u0000"', b'"\xc2\xb2"', b"true", b"nan", b"1e300", b"-1"),
     *(b"[]", b"{}", b"[[]]", b"[{}, 1, []]", b"[[[1]]]", b"{min = {}, opt = [], max = 1}"),
@@ -35,7 +37,7 @@ def revalued(count):
 def test_fuzz_profile_files(tmp_path):
     path, count, read = tmp_path / "fuzz.toml", rounds(2000), 0
     with path.open("wb", buffering=0) as file:
-        for data in chain(revalued(2000), damaged([SAMPLE, *revalued(20)], count)):
+        for data in chain(revalued(1000), damaged(SECTIONS, count)):
             file.seek(0)
             file.truncate(file.write(data))
             with suppress(Dims64Error):

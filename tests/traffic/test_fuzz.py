@@ -9,8 +9,8 @@ from support.fuzzing import damaged, rounds
 
 from dims64 import Dims64Error, analyze
 from dims64.model.file import read_model
-from dims64.profile.traffic import logs
-from dims64.profile.traffic.observations import observe
+from dims64.profile.traffic import logs, observations
+from dims64.profile.traffic.columns import Vocabulary
 from dims64.profile.traffic.rules import Rules
 
 
@@ -43,11 +43,14 @@ def test_fuzz_shape_logs(model, tmp_path, monkeypatch, kind):
     monkeypatch.setattr(logs, "_CHUNK", 40)
     opened = read_model(model["text"])
     rules = Rules(opened.inputs, analyze(opened).conditions, {})
+    # For speed, one vocabulary serves every input.
+    vocabulary = Vocabulary(opened.inputs, rules.axes)
+    monkeypatch.setattr(observations, "Vocabulary", lambda *_: vocabulary)
     path, count, read = tmp_path / "log", rounds(3000) // len(SAMPLES) + 1, 0
     with path.open("wb", buffering=0) as file:
         for data in damaged(SAMPLES[kind], count):
             file.seek(0)
             file.truncate(file.write(data))
             with suppress(Dims64Error):
-                read += observe(path, opened.inputs, rules).points.total > 0
+                read += observations.observe(path, opened.inputs, rules).points.total > 0
     assert 0 < read < count

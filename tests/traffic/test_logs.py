@@ -183,6 +183,7 @@ def test_the_quick_and_the_full_reader_agree(
         (CSV + "1,1,024", "line 6 has 3 columns"),
         (JSONL + '{"length": 1}', "line 5 has no 'batch_size'"),
         (JSONL + '{"length": 1, "batch_size": true}', "'batch_size' is True"),
+        ('{"ids": [18], "mask": "?x8"}', "line 1, 'mask' is .*; give a shape"),
         (JSONL + "3", "line 5 is 3"),
         (f"[{JSONL}]", "one object on each line"),
         ("ids,count\n1x2,-1", "a count is from 0"),

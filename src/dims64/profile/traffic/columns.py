@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from dims64.errors import FormatError
@@ -65,6 +66,7 @@ class Vocabulary:
         return known
 
 
+@lru_cache(maxsize=4096)
 def _loose(name: str) -> str:
     # NumPy's savetxt puts "# " before its header.
     return re.sub(r"[\s_-]+(?![0-9]+\])", "", name.strip("#'\"\ufeff \t")).casefold()

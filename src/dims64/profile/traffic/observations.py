@@ -83,7 +83,8 @@ class _Sorter:
         self.requests += int(weights.sum())
         sizes: dict[str, Integers] = {}
         running = weights > 0
-        for reason, explanation, met in self._tests(batch, sizes):
+        tests = list(self._tests(batch, sizes))  # every cell is read before any is shown
+        for reason, explanation, met in tests:
             if (rows := np.flatnonzero(running & ~met)).size:
                 refused = self._refused.setdefault(reason, _Refused(explanation))
                 self._refuse(refused, batch, rows, weights)
