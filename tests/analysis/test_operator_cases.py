@@ -70,4 +70,4 @@ def test_none_is_wrong_and_95_percent_are_resolved():
     assert wrong == []
     assert refused == RUNTIMES_DIFFER
     assert resolved >= resolved_by_onnx
-    assert resolved >= 0.95 * (counted - len(refused))
+    assert resolved >= 0.95 * counted

@@ -1,3 +1,4 @@
+import ctypes
 import math
 import struct
 
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import dims64
 from dims64 import Dims64, Dims64Error, ffi, lib
 
 SENTINELS = [Dims64.invalid(), Dims64.unknown_rank()]
@@ -128,3 +130,9 @@ def test_the_headers_helpers_agree_with_the_type():
     assert python(lib.dims64_new_4d(1, 2, 3, 4)) == (1, 2, 3, 4)
     assert python(lib.dims64_from_slice([1] * 9, 9)).is_invalid
     assert python(lib.dims64_unknown_rank()).is_unknown_rank
+
+
+@pytest.mark.parametrize("read", [Dims64, dims64.ShapeFact, dims64.ShapeInfo])
+def test_a_ctypes_pointer_is_never_read_as_extents(read):
+    with pytest.raises(TypeError, match="extents"):
+        read(ctypes.cast(8, ctypes.POINTER(ctypes.c_int64)))

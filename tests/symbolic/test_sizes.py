@@ -70,3 +70,10 @@ def test_rules_that_follow_from_others_are_left_out():
     ]
     accepted = accepted_sizes(rules, dict.fromkeys(["past", "new", "total"], ALL))
     assert [state(rule) for rule in accepted.rules] == ["total must equal new + past"]
+
+
+def test_a_rule_that_the_axes_steps_imply_is_left_out():
+    rules = [condition("2", "divides", "h"), condition("4", "divides", "h*w")]
+    domains = dict.fromkeys("hw", ALL)
+    assert len(accepted_sizes(rules, domains).rules) == 1
+    assert accepted_sizes([*rules, condition("2", "divides", "w")], domains).rules == ()

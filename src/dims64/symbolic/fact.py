@@ -137,7 +137,10 @@ def _number(dim: TDim | None) -> int | None:
 
 
 def _axes(extents: Iterable[Any]) -> tuple[Any, ...]:
-    ordered = hasattr(extents, "__iter__") or hasattr(extents, "__getitem__")
+    # A ctypes pointer has items but no length, and would be read past its end.
+    ordered = hasattr(extents, "__iter__") or (
+        hasattr(extents, "__getitem__") and hasattr(extents, "__len__")
+    )
     if not ordered or isinstance(extents, Set | Mapping | str | bytes):
         raise ShapeTypeError(
             f"{brief(extents)} is not a shape; give the extents in order, as in ['batch', 3]"

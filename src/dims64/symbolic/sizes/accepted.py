@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import gcd
 from typing import Any
 
 from dims64.errors import ShapeError, ShapeOverflowError
@@ -75,8 +76,22 @@ def accepted_sizes(conditions: Sequence[Condition], domains: Mapping[str, range]
     }
     never = [each for each in known if not each.symbols and not each.holds({})]
     unsolved = [each for axis in axes.values() for each in axis.unsolved]
-    between = essential([each for each in known if len(each.symbols) > 1], box)
-    return AcceptedSizes(axes, (*never, *between, *unsolved))
+    between = _beyond_the_axes([each for each in known if len(each.symbols) > 1], axes)
+    return AcceptedSizes(axes, (*never, *essential(between, box), *unsolved))
+
+
+def _beyond_the_axes(
+    conditions: Sequence[Condition], axes: Mapping[str, AxisSizes]
+) -> list[Condition]:
+    """Leaves out what holds once each axis keeps its step, as H*W/4 does for even H and W."""
+    steps, box = {}, {}
+    for name, axis in axes.items():
+        if axis.sizes:
+            low, parts = axis.sizes.least, axis.sizes.parts
+            step = gcd(*(p.start - low for p in parts), *(p.step for p in parts if len(p) > 1))
+            steps[name] = low + step * TDim.symbol(name)
+            box[name] = (0, (axis.sizes.greatest - low) // max(step, 1))
+    return [each for each in conditions if not _is_proved(substituted(each, steps), box)]
 
 
 def essential(conditions: Sequence[Condition], box: Mapping[str, Interval]) -> list[Condition]:

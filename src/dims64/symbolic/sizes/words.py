@@ -72,7 +72,7 @@ def state(condition: Condition) -> str:
             left, right = (right, left) if _is_subject(right, left) else (left, right)
             either = ", unless one of the two is 1" if condition.relation == "broadcasts" else ""
             text = f"{left} must equal {right}{either}"
-    return text if condition.guard == 1 else f"{text}, wherever {condition.guard} is not 0"
+    return text if condition.guard == 1 else f"{text}, unless {condition.exception}"
 
 
 def is_symbol(extent: TDim) -> bool:

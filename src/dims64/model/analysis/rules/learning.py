@@ -2,7 +2,7 @@
 
 from dims64.model.analysis.folding import require_indices
 from dims64.model.analysis.node import Node, Output, rule
-from dims64.model.analysis.tensor import Shape, volume
+from dims64.model.analysis.tensor import Extent, Shape, volume
 
 
 @rule("ai.onnx.ml::Binarizer ai.onnx.ml::LabelEncoder")
@@ -27,6 +27,16 @@ def trees(node: Node) -> Shape:
 @rule("TfIdfVectorizer")
 def ngrams(node: Node) -> Shape:
     return (*node.shape()[:-1], max(node.integers("ngram_indexes")) + 1)
+
+
+@rule("StringSplit")
+def string_split(node: Node) -> list[Output]:
+    shape, splits = node.shape(), node.integer("maxsplit", -1)
+    if 0 in shape:
+        longest: Extent = 0
+    else:
+        longest = node.known.invent_extent(node, splits + 1 if splits >= 0 else None)
+    return [(*shape, longest), shape]
 
 
 @rule("StringNormalizer")
