@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import gcd
+from itertools import product
+from math import prod
 from typing import Any
 
 from dims64.errors import ShapeError, ShapeOverflowError
@@ -13,6 +14,7 @@ from dims64.symbolic.sizes.solve import narrow
 from dims64.symbolic.sizes.words import describe, is_symbol, state
 from dims64.symbolic.tdim import TDim
 
+_MAX_PROOFS = 256
 _MAX_UNSOLVED = 8  # each has used up its budget of steps, so stop trying after this many
 
 
@@ -76,22 +78,23 @@ def accepted_sizes(conditions: Sequence[Condition], domains: Mapping[str, range]
     }
     never = [each for each in known if not each.symbols and not each.holds({})]
     unsolved = [each for axis in axes.values() for each in axis.unsolved]
-    between = _beyond_the_axes([each for each in known if len(each.symbols) > 1], axes)
+    between = [c for c in known if len(c.symbols) > 1 and not _follows_from_axes(c, axes)]
     return AcceptedSizes(axes, (*never, *essential(between, box), *unsolved))
 
 
-def _beyond_the_axes(
-    conditions: Sequence[Condition], axes: Mapping[str, AxisSizes]
-) -> list[Condition]:
-    """Leaves out what holds once each axis keeps its step, as H*W/4 does for even H and W."""
-    steps, box = {}, {}
-    for name, axis in axes.items():
-        if axis.sizes:
-            low, parts = axis.sizes.least, axis.sizes.parts
-            step = gcd(*(p.start - low for p in parts), *(p.step for p in parts if len(p) > 1))
-            steps[name] = low + step * TDim.symbol(name)
-            box[name] = (0, (axis.sizes.greatest - low) // max(step, 1))
-    return [each for each in conditions if not _is_proved(substituted(each, steps), box)]
+def _follows_from_axes(condition: Condition, axes: Mapping[str, AxisSizes]) -> bool:
+    """Whether it provably holds at all their sizes, as "4 divides H*W" does for even H and W."""
+    names = sorted(condition.symbols)
+    parts = [axes[name].sizes.parts for name in names]
+    if not 0 < prod(map(len, parts)) <= _MAX_PROOFS:
+        return False
+    for chosen in product(*parts):
+        named = list(zip(names, chosen, strict=True))
+        steps = {name: part.start + part.step * TDim.symbol(name) for name, part in named}
+        box = {name: (0, len(part) - 1) for name, part in named}
+        if not _is_proved(substituted(condition, steps), box):
+            return False
+    return True
 
 
 def essential(conditions: Sequence[Condition], box: Mapping[str, Interval]) -> list[Condition]:

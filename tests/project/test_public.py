@@ -1,0 +1,71 @@
+"""Pins the public names, their arguments and the flags. Users' programs rest on every line.
+
+After an addition: python tests/project/test_public.py > tests/project/public.txt
+"""
+
+import contextlib
+import inspect
+import io
+import re
+from pathlib import Path
+
+import dims64.cuda
+import dims64.layout
+from dims64.cli import main
+
+RAW = ("ffi", "lib")  # dims64.h documents these
+
+
+def signature(function):
+    """Without types and defaults' values, which differ between versions of Python."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):  # not callable, or written in C
+        return ""
+    bare = [
+        each.replace(
+            annotation=each.empty, default=each.empty if each.default is each.empty else ...
+        )
+        for each in parameters
+        if each.name != "self"
+    ]
+    return str(inspect.Signature(bare)).replace("=Ellipsis", "=")
+
+
+def members(kind):
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("dims64")]
+    names = {name for base in ours for name in (*vars(base), *inspect.get_annotations(base))}
+    return sorted(name for name in names if not name.startswith("_"))
+
+
+def python_surface():
+    for module in (dims64, dims64.cuda, dims64.layout):
+        for short in module.__all__:
+            name, value = f"{module.__name__}.{short}", getattr(module, short)
+            yield name if short in RAW else name + signature(value)
+            for member in members(value) if isinstance(value, type) else ():
+                yield f"{name}.{member}{signature(getattr(value, member, None))}"
+
+
+def help_text(*words):
+    with contextlib.redirect_stdout(io.StringIO()) as text, contextlib.suppress(SystemExit):
+        main([*words, "--help"])
+    return text.getvalue()
+
+
+def command_surface():
+    for command in re.findall(r"^    (\w+)", help_text(), re.M):
+        usage = help_text(command).split("\n\n")[0]
+        yield " ".join(["dims64", command, *re.findall(r"[\[ ](--?[\w-]+)", usage)])
+
+
+def surface():
+    return [*python_surface(), *command_surface()]
+
+
+def test_the_public_surface_is_the_pinned_one():
+    assert surface() == Path(__file__).with_name("public.txt").read_text().splitlines()
+
+
+if __name__ == "__main__":
+    print(*surface(), sep="\n")
