@@ -40,14 +40,14 @@ if TYPE_CHECKING:
     from dims64.profile.buffers import Buffer
     from dims64.profile.check import Checked, check
     from dims64.profile.export import export, polygraphy_profiles
-    from dims64.profile.file import load_profiles
-    from dims64.profile.importing import import_profiles
+    from dims64.profile.file.reading import load_profiles
+    from dims64.profile.file.template import profile_template
+    from dims64.profile.file.writing import save_profiles
+    from dims64.profile.importing.commands import import_profiles
     from dims64.profile.inspection import Inspection, inspect
     from dims64.profile.profile import Profile
     from dims64.profile.ranges import Range, ShapeRange
     from dims64.profile.resolve import ResolvedProfile
-    from dims64.profile.saving import save_profiles
-    from dims64.profile.template import profile_template
     from dims64.profile.traffic import Suggestion, suggest
     from dims64.symbolic import Condition, ShapeFact, TDim
     from dims64.symbolic.streaming import ShapeInfo, StreamInfo
@@ -76,14 +76,14 @@ _LOADED_ON_FIRST_USE = {
     "profile.buffers": ("Buffer",),
     "profile.check": ("Checked", "check"),
     "profile.export": ("export", "polygraphy_profiles"),
-    "profile.file": ("load_profiles",),
-    "profile.importing": ("import_profiles",),
+    "profile.file.reading": ("load_profiles",),
+    "profile.importing.commands": ("import_profiles",),
     "profile.inspection": ("Inspection", "inspect"),
     "profile.profile": ("Profile",),
     "profile.ranges": ("Range", "ShapeRange"),
     "profile.resolve": ("ResolvedProfile",),
-    "profile.saving": ("save_profiles",),
-    "profile.template": ("profile_template",),
+    "profile.file.writing": ("save_profiles",),
+    "profile.file.template": ("profile_template",),
     "profile.traffic": ("Suggestion", "suggest"),
     "symbolic": ("Condition", "ShapeFact", "TDim"),
     "symbolic.streaming": ("ShapeInfo", "StreamInfo"),

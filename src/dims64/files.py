@@ -37,6 +37,21 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
         temporary.replace(target)
 
 
+def write_text(text: str, path: StrPath, *, overwrite: bool) -> None:
+    if not overwrite:
+        require_absent(path)
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+def require_absent(path: StrPath) -> None:
+    if os.path.lexists(path):
+        raise FileError(
+            f"{path} already exists; name another file, "
+            "or replace it with --overwrite (overwrite=True in Python)"
+        )
+
+
 def require_writable(path: StrPath) -> None:
     """Fails now as `replacing` would later, so that no long build is lost to a typo."""
     with file_errors("write", path), _temporary_beside(path):

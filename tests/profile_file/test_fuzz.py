@@ -9,7 +9,7 @@ from pathlib import Path
 from support.fuzzing import damaged, rounds
 
 from dims64 import Dims64Error
-from dims64.profile.file import load_profiles
+from dims64.profile.file.reading import load_profiles
 
 SAMPLE = (Path(__file__).parent / "stored" / "version-1.toml").read_bytes().partition(b"\n")[2]
 SECTIONS = [b"[[profile]]" + section for section in SAMPLE.split(b"[[profile]]")[1:]]

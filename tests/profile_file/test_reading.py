@@ -5,7 +5,7 @@ from support.command import dims64
 from support.graphs import save_graph
 
 from dims64 import FileError, FormatError, Profile, ProfileError, check
-from dims64.profile.file import MAX_BYTES, load_profiles
+from dims64.profile.file.reading import MAX_BYTES, load_profiles
 
 STORED = Path(__file__).parent / "stored"
 GRAPH = """g (float[batch, length] "tokens:0", int64[2] size) => (float[] y, float[] z) {

@@ -4,7 +4,7 @@ import pytest
 from support.command import dims64
 
 from dims64 import Dims64Warning, Profile, ProfileError, ShapeTypeError, UsageError
-from dims64.profile.importing import import_profiles
+from dims64.profile.importing.commands import import_profiles
 
 EXPECTED = [Profile(inputs={"x": ((1, 8), (2, 8), (4, 8)), "k": ((2,), (4,), (8,))})]
 SPELLINGS = {
@@ -134,3 +134,14 @@ def test_a_profile_file(mixed, tmp_path):
     assert len(dims64("check", mixed, *["--profiles", path] * 2, "--json").json["profiles"]) == 2
     both = dims64("check", mixed, "--profiles", path, "--dim", "N=1")
     assert (both.status, "--profiles and --dim cannot be mixed" in both.err) == (2, True)
+
+
+def test_a_comment_is_no_range_but_a_name_may_hold_its_mark():
+    command = "# it's old: --maxShapes=x:9\ntrtexec --shapes=a#b:2,'c #d':3  # --shapes=x:9"
+    assert import_profiles(command) == [Profile(inputs={"a#b": (2,), "c #d": (3,)})]
+
+
+def test_polygraphys_short_spellings_are_never_passed_over():
+    assert import_profiles("--inputs x:[4,8]") == [Profile(inputs={"x": (4, 8)})]
+    with pytest.raises(UsageError, match="did you mean '--trt-max-shapes'"):
+        import_profiles("--trt-min-shapes x:[1,1] --trt-max x:[8,8]")

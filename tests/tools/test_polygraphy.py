@@ -16,7 +16,7 @@ from polygraphy.tools.args.backend.trt.config import parse_profile_shapes
 import dims64
 from dims64 import Profile, ProfileError, UsageError
 from dims64.profile.export import export
-from dims64.profile.importing import import_profiles
+from dims64.profile.importing.commands import import_profiles
 
 POLYGRAPHY = Path(sys.executable).with_name("polygraphy")
 AWKWARD = ["in:0", "-a", 'it\'s "$(touch a)"', "a b\tc", "x[0]", "*", "a,b", "a?\x1b[0m", "图"]

@@ -13,7 +13,7 @@ import dims64
 from dims64 import ProfileError
 from dims64.cli import app, arguments
 from dims64.profile.export import export, polygraphy_profiles
-from dims64.profile.importing import import_profiles
+from dims64.profile.importing.commands import import_profiles
 from dims64.text import printable
 
 pytestmark = pytest.mark.filterwarnings("ignore::dims64.Dims64Warning")

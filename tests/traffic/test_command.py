@@ -4,7 +4,7 @@ import pytest
 from support import models
 from support.command import dims64, python
 
-from dims64.profile.file import load_profiles
+from dims64.profile.file.reading import load_profiles
 
 LOG = "batch_size,sequence_length\n1,8\n1,10\n1,12\n1,600\n1,200\n1,256\n1,512\n"
 

@@ -203,3 +203,12 @@ def test_a_huge_file_is_refused_unread(model, tmp_path):
         file.truncate(logs.MAX_BYTES + 1)
     with pytest.raises(FormatError, match="over the limit of 1,073,741,824 bytes"):
         suggest(model["text"], tmp_path / "huge")
+
+
+def test_a_row_whose_first_cell_says_mean_is_a_request(read):
+    assert requests(read(lines("mean,{},{}", "pooling,batch_size,length\n"))) == sorted(ROWS)
+
+
+def test_a_key_that_comes_late_is_refused(read):
+    with pytest.raises(FormatError, match="line 5 has 'count', but the first request does not"):
+        read(JSONL + '{"batch_size": 1, "length": 2, "count": 1000}\n')

@@ -6,7 +6,7 @@ from typing import Any
 
 from dims64.errors import ShapeError, UsageError
 from dims64.layout import tensor_format
-from dims64.profile.flags import RANGE_FLAGS, profiles_from_flags
+from dims64.profile.importing.flags import RANGE_FLAGS, profiles_from_flags
 from dims64.profile.profile import Profile
 
 
@@ -50,7 +50,7 @@ def profiles(arguments: Namespace) -> list[Profile]:
     if arguments.range_flags:
         flag, _ = arguments.range_flags[0]
         raise UsageError(f"--profiles and {flag} cannot be mixed; put all the ranges in the file")
-    from dims64.profile.file import load_profiles
+    from dims64.profile.file.reading import load_profiles
 
     return [profile for path in arguments.profiles for profile in load_profiles(path)]
 

@@ -2,11 +2,8 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-from dims64.errors import UsageError
-from dims64.files import file_errors, require_writable
-from dims64.profile.saving import require_absent, write_text
+from dims64.files import require_absent, require_apart, require_writable, write_text
 
 STANDARD_OUTPUT = "-"
 
@@ -26,10 +23,8 @@ def require_free(arguments: Namespace, *sources: str) -> None:
     """Fails before any work is done. Not even --overwrite replaces a file that is being read."""
     if arguments.output == STANDARD_OUTPUT:
         return
-    output = Path(arguments.output)
-    with file_errors("write", output):
-        if output.exists() and any(Path(s).exists() and output.samefile(s) for s in sources):
-            raise UsageError(f"-o {output} would replace a file that is read; name another")
+    output = arguments.output
+    require_apart([output], sources)
     require_writable(output)
     if not arguments.overwrite:
         require_absent(output)

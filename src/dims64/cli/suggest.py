@@ -7,7 +7,7 @@ from dims64.cli import arguments as shared
 from dims64.cli import profile_output
 from dims64.cli.terminal import errors, print_json, print_line
 from dims64.errors import UsageError
-from dims64.profile.flags import profiles_from_flags
+from dims64.profile.importing.flags import profiles_from_flags
 from dims64.profile.traffic import suggest
 from dims64.profile.traffic.suggesting import DEFAULT_COUNT
 from dims64.text import printable
@@ -56,7 +56,7 @@ def run(arguments: Namespace) -> None:
     )
     profile_output.write(arguments, suggestion.to_toml())
     if arguments.json:
-        print_json({"ok": True, "path": arguments.output, **suggestion.to_json()})
+        print_json({"path": arguments.output, **suggestion.to_json()})
     elif to_terminal:
         errors.out(printable(str(suggestion)), highlight=False)
     else:

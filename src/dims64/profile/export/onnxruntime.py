@@ -1,23 +1,20 @@
 """The options of ONNX Runtime's two TensorRT providers, as JSON."""
 
 import json
-import warnings
 from collections.abc import Sequence
 
-from dims64.errors import Dims64Warning
 from dims64.profile.check import Checked
 from dims64.profile.export.source import formatted, list_faults, ranged_inputs, refuse
-from dims64.profile.from_onnxruntime import RTX_OPTIONS, TENSORRT_OPTIONS
+from dims64.profile.importing.onnxruntime import RTX_OPTIONS, TENSORRT_OPTIONS
+from dims64.warning import warn
 
 
 def tensorrt_provider_options(checked: Checked) -> str:
     options = _options(checked, TENSORRT_OPTIONS)
     if options and len(checked.profiles) > 1:
-        warnings.warn(
+        warn(
             "ONNX Runtime's TensorRT provider reads several profiles, but has no option to choose "
-            "one for a run; put the widest first",
-            Dims64Warning,
-            stacklevel=3,
+            "one for a run; put the widest first"
         )
     return json.dumps(options, indent=2)
 

@@ -14,7 +14,7 @@ from dims64.profile.export.source import (
     ranged_inputs,
     refuse,
 )
-from dims64.profile.from_polygraphy import END_FLAGS
+from dims64.profile.importing.polygraphy import END_FLAGS
 from dims64.profile.polygraphy_names import as_pattern
 
 _USE_OBJECTS = "or use its Python API, with `dims64.polygraphy_profiles`"

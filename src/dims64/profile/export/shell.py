@@ -1,16 +1,15 @@
 """Words on one line, which a shell hands on as they are."""
 
 import shlex
-import warnings
 from collections.abc import Sequence
 from itertools import groupby
 
-from dims64.errors import Dims64Warning
+from dims64.warning import warn
 
 
 def command_line(words: Sequence[str]) -> str:
     if not words:
-        warnings.warn("every input is fixed, so no flags are needed", Dims64Warning, stacklevel=4)
+        warn("every input is fixed, so no flags are needed")
     return " ".join(map(_quoted, words))
 
 

@@ -1,16 +1,15 @@
 """Triton's `config.pbtxt`, for its TensorRT backend."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 
 from google.protobuf.text_encoding import CEscape
 
-from dims64.errors import Dims64Warning
 from dims64.profile.buffers import Buffer
 from dims64.profile.check import Checked
 from dims64.profile.export.source import refuse
 from dims64.profile.ranges import Range
 from dims64.text import listing
+from dims64.warning import warn
 
 _TYPES = {
     "bool": "TYPE_BOOL",
@@ -69,11 +68,9 @@ def _max_batch_size(checked: Checked) -> int:
     largest = max(profile.axes[batch].max for profile in checked.profiles)
     safe = min(_reach(checked, profile.axes, batch) for profile in checked.profiles)
     if safe < largest:
-        warnings.warn(
+        warn(
             f"Triton may join requests into a batch of up to {largest}, but for some shapes no "
-            f"profile takes {safe + 1}; lower max_batch_size to {safe}, or turn batching off",
-            Dims64Warning,
-            stacklevel=4,
+            f"profile takes {safe + 1}; lower max_batch_size to {safe}, or turn batching off"
         )
     return largest
 

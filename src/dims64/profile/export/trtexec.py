@@ -1,24 +1,21 @@
 """trtexec's flags."""
 
-import warnings
 from collections.abc import Iterator
 
-from dims64.errors import Dims64Warning
 from dims64.profile.check import Checked
 from dims64.profile.export.shell import command_line
 from dims64.profile.export.source import formatted, list_faults, ranged_inputs, refuse
 from dims64.profile.ranges import Range
 from dims64.profile.spelling import unquoted
+from dims64.warning import warn
 
 
 def trtexec_flags(checked: Checked) -> str:
     refuse(list_faults(checked, "trtexec", ",'"))
     if formatted(checked.buffers):
-        warnings.warn(
+        warn(
             "the formats are spelt for TensorRT 11; for 10, put each tensor's type first, "
-            "as in fp16:chw32",
-            Dims64Warning,
-            stacklevel=3,
+            "as in fp16:chw32"
         )
     return command_line([*_range_flags(checked), *_format_flags(checked)])
 

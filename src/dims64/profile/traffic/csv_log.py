@@ -19,7 +19,7 @@ _Row = tuple[str, ...]
 
 _TOTALS = frozenset(
     spell(word) + colon
-    for word in ("total", "totals", "subtotal", "grand total", "sum", "average", "mean")
+    for word in ("total", "totals", "subtotal", "grand total")
     for spell in (str.lower, str.upper, str.title, str.capitalize)
     for colon in ("", ":")
 )

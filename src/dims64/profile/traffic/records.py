@@ -52,6 +52,12 @@ def _names(first: Any) -> list[str]:
     return [key for key in first if isinstance(key, str)] if isinstance(first, Mapping) else []
 
 
+def _strangers(keys: set[Any], names: list[str], vocabulary: Vocabulary) -> list[str]:
+    """The keys that mean something, but are no columns."""
+    others = (key for key in keys.difference(names) if isinstance(key, str))
+    return sorted(key for key in others if vocabulary.get(key) is not None)
+
+
 def _quickly(chunk: str, start: int, names: list[str], vocabulary: Vocabulary) -> Batch | None:
     if not (lines := UniformLines.of(chunk)):
         return None
@@ -59,6 +65,8 @@ def _quickly(chunk: str, start: int, names: list[str], vocabulary: Vocabulary) -
     tagged = lines.tagged({offset for key in keys for offset in range(*key.span())})
     try:
         record = json.loads(tagged or "")
+        if _strangers(set(record), names, vocabulary):
+            return None
         cells = lines.columns({name: record[name] for name in vocabulary.known(names)}, vocabulary)
     except (ValueError, RecursionError, KeyError, TypeError):
         return None
@@ -94,6 +102,11 @@ def _batch(
         for place, record in zip(places, records, strict=True):
             if not isinstance(record, Mapping):
                 raise FormatError(f"{unit} {place} is {brief(record)}; give {{name: size}}")
+    for name in _strangers(set().union(*records), names, vocabulary):
+        place = next(p for p, each in zip(places, records, strict=True) if name in each)
+        raise FormatError(
+            f"{unit} {place} has {name!r}, but the first request does not; give all the same keys"
+        )
     cells: dict[str, Cells] = {}
     for name in vocabulary.known(names):
         try:

@@ -1,6 +1,5 @@
 """`suggest`: profiles for the shapes that real requests had."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from numbers import Real
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dims64.errors import Dims64Warning, ModelError, ProfileError, UsageError
+from dims64.errors import ModelError, ProfileError, UsageError
 from dims64.extents import read_integer
 from dims64.files import StrPath
 from dims64.model.analysis import analyze
@@ -29,6 +28,7 @@ from dims64.profile.traffic.rules import Rules
 from dims64.profile.traffic.suggestion import Choice, Suggestion, refusal_lines
 from dims64.symbolic import Condition
 from dims64.text import choices
+from dims64.warning import warn
 
 DEFAULT_COUNT = 3
 MAX_PROFILES = 32
@@ -65,11 +65,9 @@ def suggest(
     single = choice if count == 1 else _choice(choose(kept, 1, rules), seen.points, rules, given)
     _require_checked(choice, opened.inputs, analysis.conditions, rules)
     if sum(choice.served) < share * seen.points.total:
-        warnings.warn(
+        warn(
             f"the coverage asked for is not reached, only {choice.summary()}\n  the graph's rules "
-            "between axes keep one profile from spanning more; allow more profiles",
-            Dims64Warning,
-            stacklevel=2,
+            "between axes keep one profile from spanning more; allow more profiles"
         )
     return Suggestion(
         **vars(choice),

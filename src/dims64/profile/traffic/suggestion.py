@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dims64.files import StrPath
+from dims64.files import StrPath, write_text
+from dims64.profile.file.writing import profiles_text
 from dims64.profile.profile import Profile
-from dims64.profile.saving import profiles_text, write_text
 from dims64.profile.traffic.cells import Integers
 
 _MOST_REASONS = 10

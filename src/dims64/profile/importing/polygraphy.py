@@ -1,15 +1,15 @@
 """Profiles from Polygraphy's flags."""
 
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 
-from dims64.errors import Dims64Warning, ProfileError, UsageError
+from dims64.errors import ProfileError, UsageError
 from dims64.profile.polygraphy_names import as_name
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range, ShapeRange
 from dims64.profile.spelling import INTEGER_LIST, QUOTES, Shape, integers, shown
 from dims64.text import listing
+from dims64.warning import warn
 
 END_FLAGS = tuple(f"--trt-{end}-shapes" for end in Range._fields)
 DEFAULTS_FLAG = "--input-shapes"
@@ -64,9 +64,5 @@ def _entries(flag: str, words: Sequence[str]) -> Iterator[tuple[str, Shape]]:
 def _sized(name: str, shape: Shape) -> Shape:
     sized = tuple(1 if extent < 0 else extent for extent in shape)
     if sized != shape:
-        warnings.warn(
-            f"Polygraphy reads {list(shape)} for {name!r} as {list(sized)}; give real sizes",
-            Dims64Warning,
-            stacklevel=2,
-        )
+        warn(f"Polygraphy reads {list(shape)} for {name!r} as {list(sized)}; give real sizes")
     return sized

@@ -8,11 +8,11 @@ from dims64.files import StrPath
 from dims64.model.analysis import analyze
 from dims64.model.declared import Declared
 from dims64.model.file import read_model
-from dims64.profile.file import BLANK, VERSION
+from dims64.profile.file.reading import BLANK, VERSION
+from dims64.profile.file.writing import comments, ends, key, quoted
 from dims64.profile.graph_check import domains
 from dims64.profile.inputs import input_faults
 from dims64.profile.ranges import Range
-from dims64.profile.saving import comments, ends, key, quoted
 from dims64.symbolic.sizes import AxisSizes, accepted_sizes
 from dims64.symbolic.sizes.words import state
 

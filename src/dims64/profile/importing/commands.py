@@ -7,12 +7,17 @@ from reprlib import repr as brief
 from typing import Any
 
 from dims64.errors import ShapeTypeError, UsageError
-from dims64.profile.flags import MAX_LENGTH, RANGE_FLAGS, profiles_from_flags
+from dims64.profile.importing.flags import MAX_LENGTH, RANGE_FLAGS, profiles_from_flags
+from dims64.profile.importing.polygraphy import DEFAULTS_FLAG, END_FLAGS
 from dims64.profile.profile import Profile
 from dims64.profile.spelling import pasted_words, shown
 from dims64.text import listing
 
 _Flags = list[tuple[str, list[str]]]
+
+# A shell's comment starts a word. shlex would also take a `#` inside a name for one.
+_QUOTED_OR_COMMENT = re.compile(r"""('[^']*+'|"(?:[^"\\]|\\.)*+"|\\.)|(?<!\S)#[^\n]*""", re.S)
+_ALIASES = {"--inputs": DEFAULTS_FLAG}
 
 
 def import_profiles(source: str | Sequence[str] | Mapping[str, Any]) -> list[Profile]:
@@ -39,7 +44,8 @@ def _split(command: str) -> list[str]:
     if len(command) > MAX_LENGTH:
         raise UsageError(f"the command is longer than {MAX_LENGTH} characters")
     try:
-        return shlex.split(re.sub(r"(?<=\s)\\[ \r]*+\n", "", command).rstrip().removesuffix("\\"))
+        bare = _QUOTED_OR_COMMENT.sub(r"\1", command)
+        return shlex.split(re.sub(r"(?<=\s)\\[ \r]*+\n", "", bare).rstrip().removesuffix("\\"))
     except ValueError as error:
         raise UsageError(f"cannot split {shown(command)} into words: {error}") from error
 
@@ -49,6 +55,7 @@ def _range_flags(words: Sequence[str]) -> _Flags:
     wants_word = False
     for word in pasted_words(words):
         flag, equals, value = word.partition("=")
+        flag = _ALIASES.get(flag, flag)
         if flag in RANGE_FLAGS:
             flags.append((flag, [value] if equals else []))
             wants_word = not equals
@@ -76,7 +83,10 @@ def _option_flags(options: Mapping[str, Any]) -> _Flags:
 
 def _refuse_misspelt(name: str) -> None:
     """Passed over, a misspelt flag would leave its shapes to a default, unnoticed."""
-    if meant := [flag for flag in RANGE_FLAGS if _loosely(flag) == _loosely(name)]:
+    meant = [flag for flag in RANGE_FLAGS if _loosely(flag) == _loosely(name)]
+    if not meant and len(name) > len("--trt-"):  # Polygraphy takes the start of a flag for it
+        meant = [flag for flag in END_FLAGS if flag.startswith(name)]
+    if meant:
         spelt = meant if name.startswith("-") else [flag.lstrip("-") for flag in meant]
         raise UsageError(f"there is no {shown(name)}; did you mean {listing(spelt)}?")
 

@@ -1,12 +1,11 @@
 """Writes a profile file."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from dims64.errors import FileError, ProfileError
-from dims64.files import StrPath, replacing
-from dims64.profile.file import VERSION
+from dims64.errors import ProfileError
+from dims64.files import StrPath, write_text
+from dims64.profile.file.reading import VERSION
 from dims64.profile.inputs import input_ranges, symbols_of
 from dims64.profile.profile import Profile, Profiles, read_profiles
 from dims64.profile.ranges import ShapeRange
@@ -17,21 +16,6 @@ from dims64.text import printable
 def save_profiles(profiles: Profiles, path: StrPath, *, overwrite: bool = False) -> None:
     """Writes a file that `load_profiles` reads back."""
     write_text(profiles_text(read_profiles(profiles)), path, overwrite=overwrite)
-
-
-def write_text(text: str, path: StrPath, *, overwrite: bool) -> None:
-    if not overwrite:
-        require_absent(path)
-    with replacing(path) as file:
-        file.write(text.encode())
-
-
-def require_absent(path: StrPath) -> None:
-    if os.path.lexists(path):
-        raise FileError(
-            f"{path} already exists; name another file, "
-            "or replace it with --overwrite (overwrite=True in Python)"
-        )
 
 
 def profiles_text(profiles: Iterable[Profile], heading: Iterable[str] = ()) -> str:

@@ -1,0 +1,1 @@
+"""Profile files: ranges in TOML, to keep beside a model."""

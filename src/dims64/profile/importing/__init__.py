@@ -1,0 +1,1 @@
+"""Ranges as users type them, and as other tools spell them."""
