@@ -83,7 +83,7 @@ def _temporary_beside(path: StrPath) -> Iterator[tuple[Path, Path]]:
 def likely_cause(head: bytes) -> str | None:
     """What a file that failed to parse probably is, told from its first bytes."""
     if not head:
-        return "the file is empty; download or export it again"
+        return "the file is empty; fetch or write it again"
     if head.startswith(b"version https://git-lfs"):
         return "it is a Git LFS pointer; run `git lfs pull` to fetch the real file"
     if head.lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!doctype", b"<html", b"<?xml")):

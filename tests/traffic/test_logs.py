@@ -172,7 +172,7 @@ def test_the_quick_and_the_full_reader_agree(
         (npy(np.ones((2, 3))), "a column for 'batch_size' and 'length' in that order"),
         (npy([(1, 2), (1, np.nan)]), "row 1, 'length' is nan"),
         (npy(np.array([(1, 2**63)], np.uint64)), "does not fit int64"),
-        (CSV.replace("length", "lenght"), "no column for 'length'; did you mean 'lenght'"),
+        (CSV.replace("length", "lenght"), "no column for 'length'.*if 'lenght' is 'length'"),
         (CSV.partition("\n")[2], "header line"),
         ('{"shapes": {}}', "no column for .*; it has 'shapes'"),
         (CSV.replace("length", "length,length"), "2 columns are named 'length'"),

@@ -6,7 +6,7 @@ from dims64.cli.profiles_view import engine_line, print_profiles
 from dims64.cli.terminal import print_json, print_line, print_table
 from dims64.manifest import Manifest
 from dims64.profile.graph_check import domains
-from dims64.profile.inspection import Inspection, unseen_lines
+from dims64.profile.inspection import Inspection
 from dims64.symbolic import Condition
 from dims64.symbolic.sizes import AcceptedSizes, accepted_sizes
 from dims64.symbolic.sizes.words import state
@@ -39,16 +39,7 @@ def show_model(inspection: Inspection, as_json: bool) -> None:
     for name, meaning in inspection.known_after_a_run.items():
         print_line(f"  {name}: {meaning}")
     _print_accepted(inspection.accepted, analysis.is_complete)
-    doubts = [
-        *(
-            f"input {each.name!r} declares no shape"
-            for each in inspection.inputs
-            if each.shape is None
-        ),
-        *unseen_lines(analysis.unseen),
-        *(f"only a run can settle {c.node} ({c.operator})" for c in analysis.undecided[:1]),
-    ]
-    if doubts:
+    if doubts := inspection.doubts:
         print_line("\nnot known, so other sizes may fail too", "bold")
         print_line("\n".join(f"  {doubt}" for doubt in doubts))
 

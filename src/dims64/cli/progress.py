@@ -1,10 +1,10 @@
 """Runs a build with a progress bar, and answers Ctrl-C at once."""
 
 import os
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from threading import Event
 from typing import TypeVar
 
 from dims64.cli.terminal import INTERRUPTED, errors
@@ -16,27 +16,28 @@ _Result = TypeVar("_Result")
 
 def with_progress(work: Callable[[ProgressCallback], _Result]) -> _Result:
     """The work gets a thread, since Python sees no signal while TensorRT holds the main one."""
-    cancelled = Event()
-    with _bar() as show, ThreadPoolExecutor(1) as pool:
+    interrupts = 0
+    with _bar() as show:
 
         def report(phases: Sequence[Phase]) -> None:
-            if cancelled.is_set():
+            if interrupts:
                 raise KeyboardInterrupt
             show(phases)
 
-        future = pool.submit(work, report)
-        try:
-            return future.result()
-        except KeyboardInterrupt:
-            cancelled.set()
-        try:
+        def on_interrupt(*_: object) -> None:
+            nonlocal interrupts
+            interrupts += 1
+            if interrupts > 1:
+                errors.show_cursor()
+                os._exit(INTERRUPTED)  # a normal exit would wait for the thread
             errors.print("cancelling after TensorRT's current step; Ctrl-C again quits now")
-            return future.result()  # a result, if it was too late to cancel
-        except KeyboardInterrupt:
-            if future.done():
-                raise
-            errors.show_cursor()
-            os._exit(INTERRUPTED)  # a normal exit would wait for the thread
+
+        previous = signal.signal(signal.SIGINT, on_interrupt)
+        try:
+            with ThreadPoolExecutor(1) as pool:
+                return pool.submit(work, report).result()
+        finally:
+            signal.signal(signal.SIGINT, previous)
 
 
 @contextmanager

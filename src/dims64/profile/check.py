@@ -94,7 +94,7 @@ def check_declared(
     io_formats: Mapping[str, Any] | None = None,
 ) -> Checked:
     """A network made by hand has no `analysis`, so only TensorRT's builder checks its graph."""
-    conditions = analysis.conditions if analysis else ()
+    conditions, doubts = (analysis.conditions, analysis.undecided) if analysis else ((), ())
     faults = [fault for declared in inputs for fault in input_faults(declared)]
     faults += (
         f"{each.name!r} is both an input and an output, so TensorRT would rename the input; "
@@ -107,10 +107,14 @@ def check_declared(
     resolutions = [Resolution(profile, inputs) for profile in profiles]
     for index, (profile, resolution) in enumerate(zip(profiles, resolutions, strict=True)):
         label = f"profile {profile.name or index}: " if len(profiles) > 1 else ""
-        graph = GraphCheck(conditions, accepted, resolution.axes)
+        graph = GraphCheck(conditions, accepted, resolution.axes, doubts)
         own = resolution.faults or volume_faults(outputs, resolution.axes)
         faults += (label + fault for fault in own)
-        (notes if force else faults).extend(label + fault for fault in graph.faults)
+        refusals = [label + fault for fault in graph.faults]
+        if refusals:
+            # `--dim` cannot stand beside shapes that say otherwise, so it must replace them all.
+            refusals[-1] += graph.advice(every_axis=bool(profile.inputs))
+        (notes if force else faults).extend(refusals)
         notes += (label + gap for gap in graph.gaps)
     notes += _unseen_notes(analysis.unseen if analysis else ())
     buffers = [*map(input_buffer, inputs), *outputs]

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from dims64.model.declared import Declared
 from dims64.profile.limits import MAX_EXTENT
+from dims64.profile.mending import along, mended, nearest
 from dims64.profile.ranges import Range
 from dims64.profile.resolve import dim_flag
 from dims64.symbolic import Condition
-from dims64.symbolic.sizes import AcceptedSizes, AxisSizes, SizeSet, solve_axis
-from dims64.symbolic.sizes.accepted import substituted
-from dims64.symbolic.sizes.words import is_symbol, state
+from dims64.symbolic.sizes import AcceptedSizes, AxisSizes, solve_axis
+from dims64.symbolic.sizes.accepted import unguarded
+from dims64.symbolic.sizes.words import state
 
 # 0 is left out of what is said of an axis, since few graphs take it and few users ask for it.
 _EXTENTS = range(1, MAX_EXTENT + 1)
@@ -31,14 +32,35 @@ class GraphCheck:
     """A min, opt or max that cannot run is a fault. Sizes between them that cannot are a gap."""
 
     def __init__(
-        self, conditions: Sequence[Condition], accepted: AcceptedSizes, axes: Mapping[str, Range]
+        self,
+        conditions: Sequence[Condition],
+        accepted: AcceptedSizes,
+        axes: Mapping[str, Range],
+        doubts: Sequence[Condition] = (),
     ) -> None:
-        self._conditions = [each for each in conditions if each.symbols <= axes.keys()]
+        """`doubts` are enough for their nodes to run, but with some data not needed."""
+        box = {name: (given.min, given.max) for name, given in axes.items()}
+        self._conditions, self._doubts = (
+            [unguarded(each, box) for each in given if each.symbols <= axes.keys()]
+            for given in (conditions, doubts)
+        )
         self._accepted = accepted
         self._axes = axes
         self._refused: set[str] = set()
         self.faults = [*self._faults_of_model(), *self._faults_of_axes(), *self._faults_between()]
-        self.gaps = [*self._gaps_of_axes(), *self._gaps_between()]
+        self.gaps = [*self._gaps_of_axes(), *self._gaps_between(), *self._failed_doubts()]
+
+    def advice(self, *, every_axis: bool) -> str:
+        """A line to end the faults with, if ranges that run were found. It names what changes."""
+        room = {name: axis.domain for name, axis in self._accepted.axes.items()}
+        found = mended([*self._conditions, *self._doubts], room, self._axes)
+        if not found and self._doubts:
+            found = mended(self._conditions, room, self._axes)
+        if not found:
+            return ""
+        changed = [name for name in found if every_axis or found[name] != self._axes[name]]
+        flags = " ".join(dim_flag(name, found[name]) for name in changed)
+        return f"\n  try{', in place of these shapes' if every_axis else ''}: {flags}"
 
     def _point(self, end: str) -> dict[str, int]:
         return {name: getattr(given, end) for name, given in self._axes.items()}
@@ -74,13 +96,9 @@ class GraphCheck:
             yield f"{requirement(name, axis, condition, wrong[end])}, but {ends}"
         yield from dict.fromkeys(condition.explanation for condition in broken.values())
         for size in dict.fromkeys(wrong.values()):
-            nearest = _nearest(axis.sizes, size)
-            if len(nearest) == 2 and not any(_first_broken(own, {name: n}) for n in nearest):
-                yield f"the nearest sizes to {size} that work are {nearest[0]} and {nearest[1]}"
-        if axis.sizes:
-            mended = _mended(given, axis.sizes)
-            if not any(_first_broken(own, {name: size}) for size in mended):
-                yield f"try: {dim_flag(name, mended)}"
+            near = nearest(axis.sizes, size)
+            if len(near) == 2 and not any(_first_broken(own, {name: n}) for n in near):
+                yield f"the nearest sizes to {size} that work are {near[0]} and {near[1]}"
 
     def _faults_between(self) -> Iterator[str]:
         """One fault for each group of axes, since later conditions mostly repeat the first."""
@@ -92,28 +110,25 @@ class GraphCheck:
                     failures[condition.symbols] = condition, ends
         for group, (condition, ends) in failures.items():
             self._refused |= group
-            points = {_sizes_text(self._point(end), group): end for end in ends}
-            where = "; ".join(f"at {end}, {text}" for text, end in points.items())
-            lines = [f"{state(condition)}, but {where}", condition.explanation]
-            yield "\n  ".join([*lines, *self._mend_between(condition)])
+            lines = [f"{state(condition)}, but {self._where(ends, group)}", condition.explanation]
+            if condition.relation == "<=" and ends == ["max"]:
+                lines.append("to keep each axis's max, give each a profile of its own")
+            yield "\n  ".join(lines)
 
-    def _mend_between(self, condition: Condition) -> Iterator[str]:
-        """Looks for one axis that can be changed so that min, opt and max all run."""
-        sides = (condition.left, condition.right)
-        subjects = [name for side in sides if is_symbol(side) for name in side.symbols]
-        for name in dict.fromkeys([*subjects, *sorted(condition.symbols)]):
-            related = [each for each in self._conditions if name in each.symbols]
-            ends = []
-            for end, size in self._axes[name]._asdict().items():
-                point = self._point(end)
-                sizes = _along(related, name, point, self._accepted.axes[name].domain).sizes
-                best = min(_nearest(sizes, size), key=lambda near: abs(near - size), default=size)
-                best = best if _first_broken(related, point) else size
-                if not _first_broken(related, point | {name: best}):
-                    ends.append(best)
-            if len(ends) == 3 and Range(*ends).is_ordered:
-                yield f"try: {dim_flag(name, Range(*ends))}"
-                return
+    def _where(self, ends: Sequence[str], names: frozenset[str]) -> str:
+        points = {_sizes_text(self._point(end), names): end for end in ends}
+        if len(points) == 1 and len(ends) == len(Range._fields):
+            return next(iter(points))
+        return "; ".join(f"at {end}, {text}" for text, end in points.items())
+
+    def _failed_doubts(self) -> Iterator[str]:
+        warned: set[frozenset[str]] = set()
+        for doubt in self._doubts:
+            ends = [end for end in Range._fields if not doubt.holds(self._point(end))]
+            if ends and doubt.symbols not in warned and not doubt.symbols & self._refused:
+                warned.add(doubt.symbols)
+                where = f", but {self._where(ends, doubt.symbols)}" if doubt.symbols else ""
+                yield f"to be sure to run, {state(doubt)}{where}\n  {doubt.explanation}"
 
     def _gaps_of_axes(self) -> Iterator[str]:
         for name, given in self._axes.items():
@@ -150,7 +165,7 @@ class GraphCheck:
             for name in sorted(rule.symbols):
                 given = self._axes[name]
                 for part in self._accepted.axes[name].sizes.between(given.min, given.max).parts:
-                    fine = _along([rule], name, point, part).sizes
+                    fine = along([rule], name, point, part)
                     if (size := fine.first_missing(part)) is not None:
                         return point | {name: size}
         return None
@@ -158,14 +173,6 @@ class GraphCheck:
 
 def _first_broken(conditions: Sequence[Condition], point: Mapping[str, int]) -> Condition | None:
     return next((each for each in conditions if not each.holds(point)), None)
-
-
-def _along(
-    conditions: Sequence[Condition], name: str, point: Mapping[str, int], domain: range
-) -> AxisSizes:
-    """The sizes of one axis, with every other held at `point`."""
-    others = {other: size for other, size in point.items() if other != name}
-    return solve_axis([substituted(each, others) for each in conditions], name, domain)
 
 
 def _must(name: str, axis: AxisSizes) -> str:
@@ -179,18 +186,6 @@ def requirement(name: str, axis: AxisSizes, broken: Condition, size: int) -> str
     if size == 0 and size not in axis.domain:
         return f"{name} cannot be 0"
     return state(broken) if axis.unsolved or size not in axis.domain else _must(name, axis)
-
-
-def _nearest(sizes: SizeSet, size: int) -> list[int]:
-    return [near for near in (sizes.at_most(size), sizes.at_least(size)) if near is not None]
-
-
-def _mended(given: Range, sizes: SizeSet) -> Range:
-    """The nearest range that runs. Where it can, it still covers all that was asked for."""
-    opt = min(_nearest(sizes, given.opt), key=lambda near: abs(near - given.opt))
-    if given.min == given.max:
-        return Range(opt, opt, opt)
-    return Range(_nearest(sizes, given.min)[0], opt, _nearest(sizes, given.max)[-1])
 
 
 def _sizes_text(point: Mapping[str, int], names: frozenset[str]) -> str:

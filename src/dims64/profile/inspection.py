@@ -13,8 +13,10 @@ from dims64.profile.buffers import shape_json
 from dims64.profile.graph_check import domains
 from dims64.symbolic import ShapeFact
 from dims64.symbolic.sizes import AcceptedSizes, accepted_sizes
+from dims64.symbolic.sizes.accepted import unguarded
+from dims64.symbolic.sizes.words import state
 
-_MOST_UNSEEN_LINES = 5
+_MOST_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,29 @@ class Inspection:
             for name, found in self.analysis.data_dependent.items()
             if name in shown
         }
+
+    @property
+    def doubts(self) -> list[str]:
+        """Why sizes that are accepted may still fail. Empty if `analysis.is_complete`."""
+        whole = {name: (a.domain[0], a.domain[-1]) for name, a in self.accepted.axes.items()}
+        undecided = self.analysis.undecided
+        of_sizes = [
+            unguarded(c, whole) for c in undecided if c.symbols and c.symbols <= whole.keys()
+        ]
+        return [
+            *(
+                f"input {each.name!r} declares no shape"
+                for each in self.inputs
+                if each.shape is None
+            ),
+            *unseen_lines(self.analysis.unseen),
+            *(f"to be sure to run, {state(c)}: {c.explanation}" for c in of_sizes[:_MOST_LINES]),
+            *(
+                f"only a run can settle {c.node} ({c.operator})"
+                for c in undecided[:1]
+                if not of_sizes
+            ),
+        ]
 
     def plot(self, path: StrPath, axes: Mapping[str, range | None] | Sequence[str] = ()) -> None:
         """Draws the accepted sizes of one or two axes; by default, those that are restricted."""
@@ -60,6 +85,7 @@ class Inspection:
             **self.accepted.to_json(),
             "known_after_a_run": self.known_after_a_run,
             "complete": self.analysis.is_complete,
+            "doubts": self.doubts,
             "unseen": [vars(each) for each in self.analysis.unseen],
         }
 
@@ -81,6 +107,6 @@ def unseen_lines(unseen: Sequence[Unseen]) -> list[str]:
         f"{first}{f' ({len(others)} more like it)' if others else ''}"
         for first, *others in alike.values()
     ]
-    if (hidden := len(lines) - _MOST_UNSEEN_LINES) > 1:
-        lines[_MOST_UNSEEN_LINES:] = [f"and {hidden} other kinds; `inspect --json` lists all"]
+    if (hidden := len(lines) - _MOST_LINES) > 1:
+        lines[_MOST_LINES:] = [f"and {hidden} other kinds; `inspect --json` lists all"]
     return lines

@@ -81,6 +81,8 @@ def _syntax_fault(message: str, text: str) -> str:
         return "it holds NUL bytes, so it is UTF-16 or binary; save it as UTF-8"
     if "\r" in line:
         return "its lines end in CR alone, which TOML does not allow; save it with LF or CRLF"
+    if line.lstrip().startswith("[profile.") and "twice" in message:
+        return f"{message}\n  {line[:100].strip()}\n  start each profile with a line [[profile]]"
     hint = (
         "retype its curly quotes, dashes or spaces as plain ones, and quote any name like these"
         if not line.isascii()

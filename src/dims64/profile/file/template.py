@@ -1,19 +1,16 @@
 """A profile file to fill in, with what the graph accepts for each axis."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from dims64.errors import ProfileError
 from dims64.files import StrPath
-from dims64.model.analysis import analyze
-from dims64.model.declared import Declared
-from dims64.model.file import read_model
 from dims64.profile.file.reading import BLANK, VERSION
 from dims64.profile.file.writing import comments, ends, key, quoted
-from dims64.profile.graph_check import domains
 from dims64.profile.inputs import input_faults
+from dims64.profile.inspection import Inspection, inspect
 from dims64.profile.ranges import Range
-from dims64.symbolic.sizes import AxisSizes, accepted_sizes
+from dims64.symbolic.sizes import AxisSizes
 from dims64.symbolic.sizes.words import state
 
 _MOST_LISTED = 8
@@ -26,13 +23,13 @@ _INSTRUCTIONS = (
 
 def profile_template(model: StrPath) -> str:
     """The text of a profile file that has every dynamic axis, with its sizes left blank."""
-    opened = read_model(model)
-    inputs = opened.inputs
+    inspection = inspect(model)
+    inputs, accepted = inspection.inputs, inspection.accepted
     shapeless = [each for each in inputs if each.shape is None and each.dtype is not None]
     if faults := [f for each in inputs if each not in shapeless for f in input_faults(each)]:
         raise ProfileError(*faults)
-    analysis = analyze(opened)
-    accepted = accepted_sizes(analysis.conditions, domains(inputs))
+    if never := [rule for rule in accepted.rules if not rule.symbols]:
+        raise ProfileError(f"the model cannot run at any size\n  {never[0].explanation}")
 
     heading = [f"Optimization profiles for {Path(model).name}, for `dims64 check --profiles`."]
     if accepted.axes or shapeless:
@@ -42,14 +39,15 @@ def profile_template(model: StrPath) -> str:
     if accepted.rules:
         heading += ["", "At min, at opt and at max alike:"]
         heading += (f"  {rule}" for rule in _shortened(list(map(state, accepted.rules))))
-    if not analysis.is_complete:
-        heading += ["", "Part of the graph could not be analysed, so other sizes may fail too."]
+    if inspection.doubts:
+        heading += ["", "Part of the graph could not be analysed, so other sizes may fail too:"]
+        heading += (f"  {doubt}" for doubt in inspection.doubts)
 
     lines = [*comments(heading), f"version = {VERSION}", "", "[[profile]]", 'name = "default"']
     if accepted.axes:
         lines += ["", "[profile.axes]"]
     for name, axis in accepted.axes.items():
-        lines += ["", *_axis_lines(name, axis, inputs)]
+        lines += ["", *_axis_lines(name, axis, inspection)]
     if shapeless:
         lines += ["", "[profile.inputs]"]
     for declared in shapeless:
@@ -59,16 +57,19 @@ def profile_template(model: StrPath) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _axis_lines(name: str, axis: AxisSizes, inputs: Sequence[Declared]) -> Iterator[str]:
+def _axis_lines(name: str, axis: AxisSizes, inspection: Inspection) -> Iterator[str]:
     places = [
         f"{'value' if declared.is_shape_tensor else 'axis'} {index} of {declared.name}"
-        for declared in inputs
+        for declared in inspection.inputs
         for index, variable in enumerate(declared.variables)
         if variable == name
     ]
     is_value = axis.domain.start < 0
     notes = [", ".join(_shortened(places)) + (", a shape tensor" if is_value else "")]
-    notes.append(f"the graph accepts: {str(axis).replace('size', 'value') if is_value else axis}")
+    words = str(axis).replace("size", "value") if is_value else str(axis)
+    notes.append(
+        f"the graph accepts: {words}" if axis.causes or not inspection.doubts else "no limit found"
+    )
     notes += (f"  {cause.explanation}" for cause in axis.causes[-1:])
     yield from comments(notes)
     blank = ends(dict.fromkeys(Range._fields, quoted(BLANK)))

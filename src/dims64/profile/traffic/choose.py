@@ -51,8 +51,10 @@ def _tiles(region: Region, count: int, rules: Rules) -> list[Box]:
     halfway = (positions[centres[:-1]] + positions[centres[1:]]) // 2
     stops = [*np.searchsorted(positions, halfway, "right"), len(positions)]
     boxes = [Box(points.at(0), points.at(centres[0]), points.at(stops[0] - 1))]
+    # With several axes, tiles would leave out a request that is large on only one of them.
+    one_varies = sum(axis[0] != axis[-1] for axis in points.sizes) <= 1
     for centre, start, stop in zip(centres[1:], stops, stops[1:], strict=False):
-        low = _just_past(boxes[-1].max, points.at(start), rules)
+        low = _just_past(boxes[-1].max, points.at(start), rules) if one_varies else points.at(0)
         boxes.append(Box(low, points.at(centre), points.at(stop - 1)))
     return boxes
 

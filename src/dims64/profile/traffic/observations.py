@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from dims64.profile.traffic.points import Points, distinct
 from dims64.profile.traffic.rules import Rules
 from dims64.profile.traffic.suggestion import Refusal
 from dims64.symbolic import TDim
-from dims64.text import choices, listing
+from dims64.text import listing
 
 MAX_COUNT = 10**11  # so that the counts of all rows together fit int64
 _MOST_EXAMPLES = 5
@@ -174,8 +175,10 @@ def _declaration(column: Column) -> str:
 
 
 def _missing_columns(missing: list[str], names: list[str], unknown: list[str]) -> str:
-    guess, _, _ = choices(missing[0], unknown).partition("known: ")
-    found = f"{guess}it has {listing(name[:60] for name in names)}"
+    guess = get_close_matches(missing[0], unknown, n=1, cutoff=0.5)
+    found = f"it has {listing(name[:60] for name in names)}"
+    if guess:
+        found += f"; if {guess[0]!r} is {missing[0]!r}, rename it"
     return (
         f"it has no column for {listing(missing)}; {found}\n"
         "  name the columns after the axes or the inputs (in a CSV file, on a header line), or\n"
