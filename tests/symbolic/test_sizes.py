@@ -54,6 +54,10 @@ def test_solving_agrees_with_trying_every_size():
             [("ceil(n/4)", "==", "8*ceil(n/32)")],
             "29–32, 61–64, 93–96, … (every multiple of 32 works)",
         ),
+        (
+            [("2", "divides", "n"), ("ceil(n/4)", "broadcasts", "2*ceil(n/8)")],
+            "2, 4, 6, 8, 14, 16, … (every multiple of 8 works)",
+        ),
         ([("n", "broadcasts", "77")], "1 or 77"),
         ([("n", "<=", "3"), ("5", "<=", "n")], "no size"),
     ],

@@ -71,7 +71,8 @@ def solve_axis(conditions: Iterable[Condition], symbol: str, domain: range) -> A
 
 def accepted_sizes(conditions: Sequence[Condition], domains: Mapping[str, range]) -> AcceptedSizes:
     """`domains` gives the sizes to consider for each input symbol."""
-    known = [condition for condition in conditions if condition.symbols <= domains.keys()]
+    whole = {name: (domain[0], domain[-1]) for name, domain in domains.items()}
+    known = [unguarded(each, whole) for each in conditions if each.symbols <= domains.keys()]
     axes = {name: solve_axis(known, name, domain) for name, domain in domains.items()}
     box = {
         name: (axis.sizes.least, axis.sizes.greatest) for name, axis in axes.items() if axis.sizes
@@ -117,6 +118,14 @@ def essential(conditions: Sequence[Condition], box: Mapping[str, Interval]) -> l
                     equal = {name: each.substitute(solved) for name, each in equal.items()} | solved
                     break
     return list(kept.values())
+
+
+def unguarded(condition: Condition, box: Mapping[str, Interval]) -> Condition:
+    """Without its guard, if that is never 0 within `box`."""
+    if not condition.guard.symbols:
+        return condition
+    low, high = condition.guard.bounds(box)
+    return replace(condition, guard=TDim(1)) if low > 0 or high < 0 else condition
 
 
 def substituted(condition: Condition, values: Mapping[str, TDim | int]) -> Condition:

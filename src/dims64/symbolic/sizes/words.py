@@ -8,6 +8,7 @@ from dims64.symbolic.sizes.sets import SizeSet
 from dims64.symbolic.tdim import TDim
 
 _RUNS_IN_FULL = 6
+_MOST_RUNS = 10
 _RUNS_BEFORE_DOTS = 3
 _FAR = 2**20  # a set that comes this near to the end of all sizes has no bound of its own
 _MAX_PERIOD = 2**24
@@ -37,13 +38,15 @@ def describe(sizes: SizeSet, domain: range) -> str:
 
 
 def _describe_runs(sizes: SizeSet, is_open: bool) -> str:
-    runs = list(islice(sizes.runs(), _RUNS_IN_FULL + 1))
+    runs = list(islice(sizes.runs(), _MOST_RUNS))
     words = [str(run.start) if len(run) == 1 else f"{run.start}–{run[-1]}" for run in runs]
     if len(runs) <= _RUNS_IN_FULL:
         if is_open:
             words[-1] = f"at least {runs[-1].start}"
         return f"{', '.join(words[:-1])} or {words[-1]}" if len(words) > 1 else words[0]
-    text = f"{', '.join(words[:_RUNS_BEFORE_DOTS])}, …{'' if is_open else f' {sizes.greatest}'}"
+    # Two periods, or "2, 4, 6, …" would be said of 2, 4, 6, 8, 14, 16, 22, 24.
+    shown = max(_RUNS_BEFORE_DOTS, sum(run.start < sizes.least + 2 * sizes.period for run in runs))
+    text = f"{', '.join(words[:shown])}, …{'' if is_open else f' {sizes.greatest}'}"
     step = next(filter(sizes.has_every_multiple, _divisors(sizes.period)), None)
     if step is None:
         return text
