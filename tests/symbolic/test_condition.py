@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from dims64 import FormatError, ShapeError, TDim
+from dims64 import FormatError, ShapeError, ShapeTypeError, TDim
 from dims64.symbolic import Condition
 
 a, b = TDim.symbol("a"), TDim.symbol("b 2")
@@ -38,5 +38,15 @@ def test_a_missing_value_is_an_error_and_not_a_verdict():
 
 
 def test_a_guard_reads_as_an_exception():
-    exceptions = [Condition("==", a, b, guard).exception for guard in (TDim(1), a, a - 1, 3 - a)]
+    exceptions = [Condition("==", a, b, guard).unless for guard in (1, a, a - 1, 3 - a)]
     assert exceptions == ["", "a is 0", "a is 1", "a is 3"]
+
+
+def test_sides_and_guard_may_be_integers():
+    limit = Condition("<=", a, 512)
+    assert (str(limit), limit.symbols) == ("a <= 512", {"a"})
+    assert [limit.holds({"a": n}) for n in (512, 513)] == [True, False]
+    assert Condition.from_json(limit.to_json()) == limit == Condition("<=", a, TDim(512), 1)
+    assert Condition("divides", 2, 3, guard=0).holds({})
+    with pytest.raises(ShapeTypeError, match="not an integer or a TDim"):
+        Condition("<=", "a", 512)

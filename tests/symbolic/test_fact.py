@@ -2,7 +2,7 @@ import pickle
 
 import pytest
 
-from dims64 import Dims64, ShapeError, ShapeFact, ShapeTypeError, TDim
+from dims64 import Dims64, ShapeError, ShapeFact, ShapeInfo, ShapeTypeError, TDim
 
 
 def test_builds_from_numbers_names_expressions_and_unknowns():
@@ -12,6 +12,20 @@ def test_builds_from_numbers_names_expressions_and_unknowns():
     assert (fact.rank, fact.symbols, fact.as_finite()) == (5, {"batch", "n"}, None)
     assert fact.to_dims64() == (-1, -1, -1, -1, 384)
     assert eval(repr(fact)) == pickle.loads(pickle.dumps(fact)) == fact
+
+
+@pytest.mark.parametrize("kind", [ShapeFact, ShapeInfo])
+@pytest.mark.parametrize("other", [tuple, list, Dims64, ShapeFact, ShapeInfo])
+def test_equals_any_shape_with_the_same_extents(kind, other):
+    assert kind([1, 2]) == other([1, 2]) == kind([1, 2])
+    assert kind([1, 2]) != other([1, 3]) != kind([1, "n"])
+
+
+def test_hashes_as_the_tuple_that_it_equals():
+    n = TDim.symbol("n")
+    assert len({ShapeFact([1, 2]), (1, 2), Dims64([1, 2])}) == 1
+    assert len({ShapeFact(["n", None]), (n, None)}) == 1
+    assert ShapeFact() != ()
 
 
 def test_unknown_rank_is_not_a_scalar():

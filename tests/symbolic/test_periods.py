@@ -5,6 +5,7 @@ import pytest
 
 from dims64 import TDim
 from dims64.symbolic.periods import compact, cycle
+from dims64.symbolic.tdim import from_terms, terms_of
 
 x = TDim.symbol("x")
 
@@ -20,7 +21,7 @@ x = TDim.symbol("x")
     ],
 )
 def test_compact(text, shorter):
-    assert str(TDim.from_terms(compact(TDim.parse(text).terms))) == shorter
+    assert str(from_terms(compact(terms_of(TDim.parse(text))))) == shorter
 
 
 def test_bounds_are_exact_and_compacting_keeps_values():
@@ -28,7 +29,7 @@ def test_bounds_are_exact_and_compacting_keeps_values():
     for _ in range(500):
         parts = ((rng.randint(1, 2) * x + rng.randint(0, 3)) // rng.randint(1, 4) for _ in range(3))
         dim = sum(rng.randint(-2, 2) * part for part in parts)
-        if (repeating := cycle(dim.terms)) is None:
+        if (repeating := cycle(terms_of(dim))) is None:
             continue
         tried += 1
         low = rng.randint(-20, 20)
@@ -38,6 +39,6 @@ def test_bounds_are_exact_and_compacting_keeps_values():
         for ends in ((low, inf), (-inf, sizes[-1]), (-inf, inf)):
             least, greatest = repeating.bounds(*ends)
             assert least <= min(values) <= max(values) <= greatest
-        shorter = TDim.from_terms(compact(dim.terms))
+        shorter = from_terms(compact(terms_of(dim)))
         assert [shorter.evaluate({"x": size}) for size in sizes] == values
     assert tried > 200

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import eq, le
-from typing import Literal, TypeAlias
+from typing import Literal, SupportsIndex, TypeAlias
 
 from dims64.errors import FormatError, ShapeError
-from dims64.symbolic.tdim import TDim
+from dims64.symbolic.tdim import TDim, from_terms, terms_of
 from dims64.symbolic.terms import split_constant
 from dims64.text import choices
 
@@ -22,7 +22,7 @@ TESTS: dict[Relation, Callable[[int, int], bool]] = {
 _ALWAYS = TDim(1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Condition:
     """`left relation right`, wherever `guard` is not 0. Only those four are compared and hashed.
 
@@ -33,29 +33,40 @@ class Condition:
     relation: Relation
     left: TDim
     right: TDim
-    guard: TDim = _ALWAYS
-    node: str = field(default="", compare=False)
-    operator: str = field(default="", compare=False)
-    explanation: str = field(default="", compare=False)
+    guard: TDim
+    node: str = field(compare=False)
+    operator: str = field(compare=False)
+    explanation: str = field(compare=False)
     """One line that starts with the node: "/Add adds [n, 4] to [3, 4]"."""
 
-    def __post_init__(self) -> None:
-        if self.relation not in TESTS:
-            known = choices(str(self.relation), TESTS)
-            raise FormatError(f"there is no relation {self.relation!r}; {known}")
+    def __init__(
+        self,
+        relation: Relation,
+        left: SupportsIndex,
+        right: SupportsIndex,
+        guard: SupportsIndex = _ALWAYS,
+        node: str = "",
+        operator: str = "",
+        explanation: str = "",
+    ) -> None:
+        if relation not in TESTS:
+            raise FormatError(f"there is no relation {relation!r}; {choices(str(relation), TESTS)}")
+        sides = {"left": TDim(left), "right": TDim(right), "guard": TDim(guard)}
+        source = {"node": node, "operator": operator, "explanation": explanation}
+        vars(self).update(relation=relation, **sides, **source)  # past the freezing
 
     @cached_property
     def symbols(self) -> frozenset[str]:
         return self.left.symbols | self.right.symbols | self.guard.symbols
 
     @property
-    def exception(self) -> str:
+    def unless(self) -> str:
         """Where it does not apply, to follow "unless": "mask is 1". Empty if it always does."""
         if self.guard == 1:
             return ""
-        varying, offset = split_constant(self.guard.terms)
+        varying, offset = split_constant(terms_of(self.guard))
         sign = -1 if varying and varying[0][1] < 0 else 1
-        return f"{TDim.from_terms(varying) * sign} is {-offset * sign}"
+        return f"{from_terms(varying) * sign} is {-offset * sign}"
 
     def holds(self, values: Mapping[str, int]) -> bool:
         """False also where a side has no value, as when it divides by 0."""
@@ -83,5 +94,5 @@ class Condition:
 
     def __str__(self) -> str:
         wording = "broadcasts with" if self.relation == "broadcasts" else self.relation
-        unless = f", unless {self.exception}" if self.exception else ""
+        unless = f", unless {self.unless}" if self.unless else ""
         return f"{self.left} {wording} {self.right}{unless}"

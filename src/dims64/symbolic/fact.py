@@ -8,7 +8,7 @@ from typing import Any, overload
 from dims64.dims import DYNAMIC, Dims64
 from dims64.errors import ShapeError, ShapeTypeError
 from dims64.extents import read_integer
-from dims64.symbolic.tdim import TDim
+from dims64.symbolic.tdim import TDim, terms_of
 
 MAX_AXES = 64  # as in NumPy; ONNX has tensors that TensorRT's limit of 8 would not describe
 
@@ -96,7 +96,11 @@ class ShapeFact:
 
     def __eq__(self, other: object) -> bool:
         """Whether both state the same, which does not make two unknown extents equal."""
-        return self._dims == other._dims if isinstance(other, ShapeFact) else NotImplemented
+        if isinstance(other, ShapeFact):
+            return self._dims == other._dims
+        if isinstance(other, Dims64):
+            return self.as_finite() is not None and other == self.as_finite()
+        return self._dims == tuple(other) if isinstance(other, tuple | list) else NotImplemented
 
     def __hash__(self) -> int:
         return hash(self._dims)
@@ -117,7 +121,7 @@ class ShapeFact:
 
 def complexity(dim: TDim) -> tuple[bool, int, int, str]:
     """Sorts the expression that is easiest to read first."""
-    size = sum(atom.size for product, _ in dim.terms for atom in product)
+    size = sum(atom.size for product, _ in terms_of(dim) for atom in product)
     text = str(dim)
     return bool(dim.symbols), size, len(text), text
 

@@ -80,7 +80,8 @@ class ShapeInfo:
         return self.rank
 
     def __eq__(self, other: object) -> bool:
-        return self._dims == other._dims if isinstance(other, ShapeInfo) else NotImplemented
+        theirs = other.to_shape_fact() if isinstance(other, ShapeInfo) else other
+        return self.to_shape_fact().__eq__(theirs)
 
     def __str__(self) -> str:
         return str(self.to_shape_fact())

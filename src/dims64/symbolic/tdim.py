@@ -31,7 +31,7 @@ def _operator(
         except ShapeTypeError:
             return NotImplemented  # type: ignore[no-any-return]
         ours = self._terms
-        return TDim.from_terms(function(theirs, ours) if reflected else function(ours, theirs))
+        return from_terms(function(theirs, ours) if reflected else function(ours, theirs))
 
     return method
 
@@ -53,25 +53,17 @@ class TDim:
     _evaluator: evaluation.Evaluator | None
 
     def __new__(cls, value: SupportsIndex = 0) -> "TDim":
-        return value if isinstance(value, TDim) else cls.from_terms(_terms(value))
-
-    @classmethod
-    def from_terms(cls, terms: Terms) -> "TDim":
-        """Wraps a part of another expression: some of its `terms`, or an atom's operand."""
-        dim = object.__new__(cls)
-        dim._terms = terms
-        dim._hash = dim._symbols = dim._evaluator = None
-        return dim
+        return value if isinstance(value, TDim) else from_terms(_terms(value))
 
     @classmethod
     def symbol(cls, name: str) -> "TDim":
         """A symbol that may stand for any integer. Any text is a name."""
-        return cls.from_terms(of_atom(printing.symbol_atom(_text(name, "a symbol's name"))))
+        return from_terms(of_atom(printing.symbol_atom(_text(name, "a symbol's name"))))
 
     @classmethod
     def parse(cls, text: str) -> "TDim":
         """Reads what `str` writes: `32*ceil(H/32)`, `min(n, 512) % 8`, `'past + 1' - 1`."""
-        return cls.from_terms(parsing.parse(_text(text, "an expression")))
+        return from_terms(parsing.parse(_text(text, "an expression")))
 
     @property
     def terms(self) -> Terms:
@@ -107,7 +99,7 @@ class TDim:
     def substitute(self, replacements: Mapping[str, SupportsIndex]) -> "TDim":
         """Replaces symbols, all at once, by integers or other expressions."""
         used = {name: _terms(replacements[name]) for name in self.symbols if name in replacements}
-        return TDim.from_terms(evaluation.substitute(self._terms, used)) if used else self
+        return from_terms(evaluation.substitute(self._terms, used)) if used else self
 
     def bounds(self, ranges: Mapping[str, Interval]) -> Interval:
         """A (low, high) that holds every value, given the same for symbols; `math.inf` is open.
@@ -117,17 +109,17 @@ class TDim:
         return intervals.bounds(self._terms, lambda name: ranges.get(name, ANY))
 
     def ceil_div(self: SupportsIndex, divisor: SupportsIndex) -> "TDim":
-        return TDim.from_terms(division.ceil_divide(_terms(self), _terms(divisor)))
+        return from_terms(division.ceil_divide(_terms(self), _terms(divisor)))
 
     def min(self: SupportsIndex, *others: SupportsIndex) -> "TDim":
-        return TDim.from_terms(extremes.extreme("min", map(_terms, (self, *others))))
+        return from_terms(extremes.extreme("min", map(_terms, (self, *others))))
 
     def max(self: SupportsIndex, *others: SupportsIndex) -> "TDim":
-        return TDim.from_terms(extremes.extreme("max", map(_terms, (self, *others))))
+        return from_terms(extremes.extreme("max", map(_terms, (self, *others))))
 
     def broadcast(self: SupportsIndex, *others: SupportsIndex) -> "TDim":
         """The operand that is not 1, if any. It has no value where two such operands differ."""
-        return TDim.from_terms(extremes.broadcast(map(_terms, (self, *others))))
+        return from_terms(extremes.broadcast(map(_terms, (self, *others))))
 
     __add__ = __radd__ = _operator(add)
     __mul__ = __rmul__ = _operator(multiply)
@@ -139,7 +131,7 @@ class TDim:
     __rmod__ = _operator(division.remainder, reflected=True)
 
     def __neg__(self) -> "TDim":
-        return TDim.from_terms(scale(self._terms, -1))
+        return from_terms(scale(self._terms, -1))
 
     def __pos__(self) -> "TDim":
         return self
@@ -173,6 +165,19 @@ class TDim:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TDim.parse, (str(self),)
+
+
+def terms_of(dim: TDim) -> Terms:
+    """The normal form, which is private to dims64: pairs of a product of atoms and its factor."""
+    return dim._terms
+
+
+def from_terms(terms: Terms) -> TDim:
+    """Wraps a part of another expression: some of its terms, or an atom's operand."""
+    dim = object.__new__(TDim)
+    dim._terms = terms
+    dim._hash = dim._symbols = dim._evaluator = None
+    return dim
 
 
 def _terms(value: SupportsIndex) -> Terms:

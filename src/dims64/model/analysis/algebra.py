@@ -6,6 +6,7 @@ from dims64.model.analysis.knowledge import Knowledge
 from dims64.model.analysis.tensor import Extent, plain, total, volume
 from dims64.symbolic import TDim
 from dims64.symbolic.fact import complexity
+from dims64.symbolic.tdim import from_terms, terms_of
 from dims64.symbolic.terms import Atom, of_atom, split_constant
 
 
@@ -68,7 +69,7 @@ class Algebra(Knowledge):
             self.memo[key] = extent  # an alias may lead back to it
             result = self._aliased(extent)
             if isinstance(result, TDim):
-                result = total(volume([c, *map(self._atom, p)]) for p, c in result.terms)
+                result = total(volume([c, *map(self._atom, p)]) for p, c in terms_of(result))
             result = self.memo[key] = simpler(self._aliased(result), extent)
         return result
 
@@ -76,15 +77,15 @@ class Algebra(Knowledge):
         low, high = self.bounds(extent)
         if low == high or isinstance(extent, int):
             return int(low)
-        varying, offset = split_constant(extent.terms)
+        varying, offset = split_constant(terms_of(extent))
         alias = self.aliases.get(varying)
-        return extent if alias is None else plain(TDim.from_terms(alias) + offset)
+        return extent if alias is None else plain(from_terms(alias) + offset)
 
     def _atom(self, atom: Atom) -> Extent:
-        whole = TDim.from_terms(of_atom(atom))
+        whole = from_terms(of_atom(atom))
         if (alias := self._aliased(whole)) is not whole or atom.kind == "symbol":
             return alias
-        before = [plain(TDim.from_terms(operand)) for operand in atom.operands]
+        before = [plain(from_terms(operand)) for operand in atom.operands]
         operands = [self.simplify(operand) for operand in before]
         if atom.kind == "floordiv":
             return whole if operands == before or not operands[1] else operands[0] // operands[1]
@@ -96,10 +97,10 @@ class Algebra(Knowledge):
 
 def balanced(left: Extent, right: Extent) -> tuple[Extent, Extent]:
     """The sides of an equation, with what they share taken out and nothing subtracted."""
-    difference = TDim(left - right).terms
+    difference = terms_of(TDim(left - right))
     kept = tuple(term for term in difference if term[1] > 0)
     moved = tuple((product, -factor) for product, factor in difference if factor < 0)
-    return plain(TDim.from_terms(kept)), plain(TDim.from_terms(moved))
+    return plain(from_terms(kept)), plain(from_terms(moved))
 
 
 def simpler(first: Extent, second: Extent) -> Extent:

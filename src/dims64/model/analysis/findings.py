@@ -11,6 +11,7 @@ from dims64.model.analysis.pruning import pruned
 from dims64.model.analysis.tensor import Extent, Tensor, plain
 from dims64.symbolic import Condition, TDim
 from dims64.symbolic.condition import TESTS, Relation
+from dims64.symbolic.tdim import from_terms, terms_of
 from dims64.symbolic.terms import as_atom
 
 
@@ -233,7 +234,7 @@ class Findings(Algebra):
         quotient = plain(whole // divisor)
         rebuilt = plain(quotient * divisor)
         if not self.prove_equal(rebuilt, whole):
-            common = gcd(*(c for side in (divisor, whole) for _, c in TDim(side).terms))
+            common = gcd(*(c for side in (divisor, whole) for _, c in terms_of(TDim(side))))
             self._record(origin, "divides", plain(divisor // common), plain(whole // common))
             self.learn_equal(whole, rebuilt)
         return quotient
@@ -283,7 +284,7 @@ class Findings(Algebra):
 
 
 def _operands(kind: str, extent: Extent) -> list[Extent]:
-    atom = None if isinstance(extent, int) else as_atom(extent.terms)
+    atom = None if isinstance(extent, int) else as_atom(terms_of(extent))
     if atom is None or atom.kind != kind:
         return []
-    return [plain(TDim.from_terms(operand)) for operand in atom.operands]
+    return [plain(from_terms(operand)) for operand in atom.operands]

@@ -13,6 +13,7 @@ from dims64.model.analysis.tensor import Extent
 from dims64.symbolic import TDim
 from dims64.symbolic.intervals import ANY, Interval, function_bounds, sum_bounds
 from dims64.symbolic.periods import cycle
+from dims64.symbolic.tdim import from_terms, terms_of
 from dims64.symbolic.terms import (
     Atom,
     Terms,
@@ -63,7 +64,7 @@ class Knowledge:
             self.memo, self._margins = memo, margins
 
     def bounds(self, extent: Extent) -> Interval:
-        return (extent, extent) if isinstance(extent, int) else self._bounds(extent.terms)
+        return (extent, extent) if isinstance(extent, int) else self._bounds(terms_of(extent))
 
     def prove_at_most(self, left: Extent, right: Extent) -> bool:
         if isinstance(left, int) and isinstance(right, int):
@@ -233,8 +234,8 @@ class Knowledge:
         if isinstance(extent, int) or self.ceilings.keys().isdisjoint(extent.symbols):
             return extent
         bound = TDim(0)
-        for product, coefficient in extent.terms:
-            term = TDim.from_terms(((product, coefficient),))
+        for product, coefficient in terms_of(extent):
+            term = from_terms(((product, coefficient),))
             if self.ceilings.keys().isdisjoint(term.symbols):
                 bound += term
             elif coefficient > 0 and all(map(self._rises, product)):
@@ -260,7 +261,7 @@ class Knowledge:
 
 
 def _terms(extent: Extent) -> Terms:
-    return constant(extent) if isinstance(extent, int) else extent.terms
+    return constant(extent) if isinstance(extent, int) else terms_of(extent)
 
 
 def _difference(left: Extent, right: Extent) -> Terms:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dims64.model.analysis.algebra import Algebra
 from dims64.model.analysis.tensor import Extent, plain
 from dims64.symbolic import Condition, TDim
+from dims64.symbolic.tdim import terms_of
 from dims64.symbolic.terms import Terms, as_constant, atoms
 
 _MAX_RULES = 32  # each is tried against all the others
@@ -37,7 +38,9 @@ def _suppose(known: Algebra, conditions: Iterable[Condition]) -> list[list[_Way]
     choices = []
     for condition in conditions:
         # One that may have no value leans on an earlier one, which must not be dropped for it.
-        if all(_is_total(dim.terms) for dim in (condition.left, condition.right, condition.guard)):
+        if all(
+            _is_total(terms_of(dim)) for dim in (condition.left, condition.right, condition.guard)
+        ):
             first, *others = ways = _ways(condition)
             if others:
                 choices.append(ways)

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 from dims64.errors import ShapeOverflowError
 from dims64.symbolic import TDim
 from dims64.symbolic.periods import compact
+from dims64.symbolic.tdim import from_terms, terms_of
 from dims64.symbolic.terms import atoms
 
 MAX_FOLDED = 256
@@ -98,13 +99,13 @@ def tidy(extent: Extent) -> Extent:
     """The plainest form of a result. One past the limit is refused, since it slows every proof."""
     if isinstance(extent, int):
         return extent
-    terms = extent.terms
+    terms = terms_of(extent)
     if len(terms) == 1 and len(terms[0][0]) == 1 and terms[0][0][0].depth < 2:
         return extent
     if sum(len(atom.text) for atom in atoms(terms) if atom.operands) + 8 * len(terms) > MAX_FORMULA:
         raise ShapeOverflowError("the formula for a size grows too long to follow")
     shorter = compact(terms)
-    return plain(extent if shorter == terms else TDim.from_terms(shorter))
+    return plain(extent if shorter == terms else from_terms(shorter))
 
 
 def numbers(shape: Shape | None) -> tuple[int, ...] | None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dims64.symbolic.condition import Condition
 from dims64.symbolic.sizes.lines import Bend, Curve, Line, NoValue, Tracer
 from dims64.symbolic.sizes.sets import SizeSet, congruent, joined
+from dims64.symbolic.tdim import terms_of
 from dims64.symbolic.terms import Terms, as_constant, atoms
 
 MAX_STEPS = 20_000
@@ -78,15 +79,19 @@ def _always_has_value(condition: Condition) -> bool:
             for atom in atoms(terms)
         )
 
-    return condition.guard == 1 and total(condition.left.terms) and total(condition.right.terms)
+    return (
+        condition.guard == 1
+        and total(terms_of(condition.left))
+        and total(terms_of(condition.right))
+    )
 
 
 def _trace(condition: Condition, symbol: str, sizes: range) -> list[range]:
     tracer = Tracer(sizes, MAX_STEPS // 4)
     try:
-        if tracer.is_zero(tracer.line(condition.guard.terms)):
+        if tracer.is_zero(tracer.line(terms_of(condition.guard))):
             return [sizes]
-        left, right = tracer.line(condition.left.terms), tracer.line(condition.right.terms)
+        left, right = tracer.line(terms_of(condition.left)), tracer.line(terms_of(condition.right))
     except NoValue:
         return []
     match condition.relation:

@@ -75,7 +75,7 @@ def state(condition: Condition) -> str:
             left, right = (right, left) if _is_subject(right, left) else (left, right)
             either = ", unless one of the two is 1" if condition.relation == "broadcasts" else ""
             text = f"{left} must equal {right}{either}"
-    return text if condition.guard == 1 else f"{text}, unless {condition.exception}"
+    return text if condition.guard == 1 else f"{text}, unless {condition.unless}"
 
 
 def is_symbol(extent: TDim) -> bool:

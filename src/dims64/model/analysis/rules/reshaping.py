@@ -19,6 +19,7 @@ from dims64.model.analysis.tensor import (
     volume,
 )
 from dims64.symbolic import TDim
+from dims64.symbolic.tdim import from_terms, terms_of
 from dims64.symbolic.terms import of_atom
 
 
@@ -65,7 +66,7 @@ def _reshape(node: Node, shape: Shape, target: Shape, zero_copies: bool) -> Shap
     if has_wildcard:
         result[result.index(-1)] = node.divide(before, after)
     elif before != after:
-        common = gcd(*(c for side in (before, after) for _, c in TDim(side).terms))
+        common = gcd(*(c for side in (before, after) for _, c in terms_of(TDim(side))))
         with known.only_where(shared):
             node.same(plain(before // common), plain(after // common))
     return tuple(result)
@@ -86,10 +87,10 @@ def _cancelled(node: Node, shape: Shape, target: list[Extent]) -> tuple[Extent, 
 
 def _factors(node: Node, extent: Extent) -> list[Extent]:
     extent = node.known.simplify(extent)
-    if isinstance(extent, int) or len(extent.terms) > 1:
+    if isinstance(extent, int) or len(terms_of(extent)) > 1:
         return [extent]
-    product, coefficient = extent.terms[0]
-    return [coefficient, *(TDim.from_terms(of_atom(atom)) for atom in product)]
+    product, coefficient = terms_of(extent)[0]
+    return [coefficient, *(from_terms(of_atom(atom)) for atom in product)]
 
 
 def _reshape_by_values(node: Node, shape: Shape, target: Shape, zero_copies: bool) -> Shape:
