@@ -36,19 +36,19 @@ def test_a_broken_graph_is_refused(nodes, message):
 
 
 @pytest.mark.parametrize(
-    ("node", "reason"),
+    ("node", "reason", "verdict"),
     [
-        ("Transpose<perm=[0, 0]>(x)", "no order for the axes"),
-        ('Concat<axis="last">(x, x)', "'axis' has the wrong type"),
-        ("Softmax<axis=2>(x)", "axis 2 of a tensor of rank 2"),
-        ("Cast(x)", "lacks the attribute 'to'"),
-        ("MatMul(x)", "lacks input 1"),
+        ("Transpose<perm=[0, 0]>(x)", "no order for the axes", False),
+        ('Concat<axis="last">(x, x)', "'axis' has the wrong type", None),
+        ("Softmax<axis=2>(x)", "axis 2 of a tensor of rank 2", False),
+        ("Cast(x)", "lacks the attribute 'to'", None),
+        ("MatMul(x)", "lacks input 1", None),
     ],
 )
-def test_a_malformed_node_is_named(node, reason):
+def test_a_malformed_node_is_named(node, reason, verdict):
     analysis = analyze_proto(parse(f"g (float[N, 3] x) => (float[] y) {{ y = {node} }}"))
     assert reason in analysis.unseen[0].reason
-    assert analysis.accepts({"x": (3, 3)}) is None
+    assert analysis.accepts({"x": (3, 3)}) is verdict
 
 
 def test_the_order_of_nodes_does_not_matter():

@@ -4,13 +4,34 @@ from analysis.random_graphs import RandomGraph
 from analysis.sweeping import FULL, agree, analyze_proto
 from support.oracles import Runtime
 
-LENIENT = {"AveragePool", "MaxPool", "PRelu"}
+POOLS = ("AveragePool", "MaxPool")
+MISFITS = ("slides a window", "may start its last window")
 
 
-def is_stricter_on_purpose(analysis, sizes, real):
-    """ONNX Runtime lets pass some empty tensors, windows and slopes that TensorRT does not."""
-    failed = {condition.operator for condition in analysis.conditions if not condition.holds(sizes)}
-    return failed & LENIENT or any(0 in shape for shape in real.values())
+def is_stricter_on_purpose(graph, analysis, sizes, shapes):
+    """ONNX Runtime lets pass some empty tensors, windows and slopes that TensorRT does not.
+
+    Each failed condition must be one of those at its own node, or come after one, where the
+    formulas no longer hold. `shapes` are ONNX Runtime's.
+    """
+    failed = [condition for condition in analysis.conditions if not condition.holds(sizes)]
+    excused, past = set(), set()
+    for node in graph.nodes:
+        inner = [each for attribute in node.attribute for each in attribute.g.node]
+        names = {each.name for each in (node, *inner)}
+        used = {name for each in (node, *inner) for name in each.input}
+        own = [condition for condition in failed if condition.node in names]
+        is_empty = any(0 in shapes.get(name, ()) for name in (*used, *node.output))
+        if used & past or (own and (is_empty or all(differ(c, node, shapes) for c in own))):
+            past.update(node.output)
+            excused.update(own)
+    return failed and excused == set(failed)
+
+
+def differ(condition, node, shapes):
+    if node.op_type == "PRelu":
+        return shapes[node.output[0]] != shapes[node.input[0]]
+    return node.op_type in POOLS and any(words in condition.explanation for words in MISFITS)
 
 
 def compare(seed, tally):
@@ -33,7 +54,8 @@ def compare(seed, tally):
             continue  # ONNX Runtime may let an empty input pass, or crash on it
         real = runtime.output_shapes(shapes)
         if verdict is False and real:
-            verdict = "stricter" if is_stricter_on_purpose(analysis, sizes, real) else "wrong"
+            meant = is_stricter_on_purpose(graph, analysis, sizes, shapes | real)
+            verdict = "stricter" if meant else "wrong"
         tally[verdict] += 1
         if verdict == "wrong" or (verdict is True and real is None):
             yield seed, sizes, verdict, runtime.error

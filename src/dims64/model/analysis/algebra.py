@@ -4,7 +4,7 @@ from functools import reduce
 
 from dims64.model.analysis.knowledge import Knowledge
 from dims64.model.analysis.tensor import Extent, plain, total, volume
-from dims64.symbolic import TDim
+from dims64.symbolic import Condition, TDim
 from dims64.symbolic.fact import complexity
 from dims64.symbolic.tdim import from_terms, terms_of
 from dims64.symbolic.terms import Atom, of_atom, split_constant
@@ -12,6 +12,19 @@ from dims64.symbolic.terms import Atom, of_atom, split_constant
 
 class Algebra(Knowledge):
     """A comparison gives an expression that is 1 where it is true, and 0 elsewhere."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.assumptions: set[Condition] = set()
+        """Where one fails, the formulas and the conditions may be wrong."""
+
+    def assume_within(self, number: Extent, limit: int) -> None:
+        """Notes that a formula holds only while a number is no further than this from 0."""
+        low, high = self.bounds(number)
+        if high > limit:
+            self.assumptions.add(Condition("<=", number, limit))
+        if low < -limit:
+            self.assumptions.add(Condition("<=", -limit, number))
 
     def minimum(self, left: Extent, right: Extent) -> Extent:
         if self.prove_at_most(left, right):

@@ -6,7 +6,7 @@ from math import prod
 from pathlib import Path
 
 from dims64.errors import ModelError
-from dims64.model.analysis.tensor import MAX_FOLDED, Double, Span, Tensor
+from dims64.model.analysis.tensor import MAX_FOLDED, Double, Span, TensorFact
 from dims64.model.schema import TensorProto
 from dims64.model.skipper import KEPT_BYTES
 
@@ -22,29 +22,29 @@ _FORMATS = {
 }
 
 
-def read_constant(proto: TensorProto, folder: Path) -> Tensor:
+def read_constant(proto: TensorProto, folder: Path) -> TensorFact:
     shape = tuple(proto.dims)
     if shape and min(shape) < 0:
         raise ModelError(f"the constant {proto.name!r} has a negative extent: {list(shape)}")
     letter, field = _FORMATS.get(proto.data_type, ("", ""))  # type: ignore[call-overload]
     count = prod(shape)
     if not letter or count > (_MAX_FLOATS if letter in "fd" else KEPT_BYTES // 4):
-        return Tensor(shape)
+        return TensorFact(shape)
     layout = f"<{count}{letter}"
     size = struct.calcsize(layout)
     raw = _external(proto, folder, size) if proto.data_location else proto.raw_data
     values = struct.unpack(layout, raw) if len(raw) == size else tuple(getattr(proto, field))
     if len(values) != count:
-        return Tensor(shape)
+        return TensorFact(shape)
     return of_numbers(shape, tuple(map(Double, values)) if letter == "d" else values)
 
 
-def of_numbers(shape: tuple[int, ...], values: Sequence[float]) -> Tensor:
+def of_numbers(shape: tuple[int, ...], values: Sequence[float]) -> TensorFact:
     if len(values) <= MAX_FOLDED:
-        return Tensor(shape, values)
+        return TensorFact(shape, values)
     if isinstance(values[0], int):
-        return Tensor(shape, span=Span(int(min(values)), int(max(values)), True))
-    return Tensor(shape)
+        return TensorFact(shape, span=Span(int(min(values)), int(max(values)), True))
+    return TensorFact(shape)
 
 
 def _external(proto: TensorProto, folder: Path, size: int) -> bytes:

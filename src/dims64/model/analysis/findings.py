@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 from dims64.model.analysis.algebra import Algebra, balanced, simpler
 from dims64.model.analysis.pruning import pruned
-from dims64.model.analysis.tensor import Extent, Tensor, plain
+from dims64.model.analysis.tensor import Extent, TensorFact, plain
 from dims64.symbolic import Condition, TDim
 from dims64.symbolic.condition import TESTS, Relation
 from dims64.symbolic.tdim import from_terms, terms_of
@@ -65,14 +65,12 @@ class Findings(Algebra):
         self.has_open_fork = False
         self.misfits: list[str] = []
         """What is wrong with each node that is given a tensor of the wrong rank."""
-        self.non_zeros: dict[Tensor, Extent] = {}
+        self.non_zeros: dict[TensorFact, Extent] = {}
         """So that each use of one mask selects the same number of elements."""
         self.conditions: dict[Condition, None] = {}
         """On the inputs' symbols alone; a size that fails one is refused."""
         self.undecided: dict[Condition, None] = {}
         """Those that sizes alone may not settle; a size that fails one may still run."""
-        self.assumptions: set[Condition] = set()
-        """Where one fails, the conditions may refuse a size that happens to run."""
         self.unseen: dict[Unseen, None] = {}
         self.input_symbols: set[str] = set()
         self.input_extents: set[str] = set()
@@ -192,7 +190,7 @@ class Findings(Algebra):
     def assume_at_most(self, origin: Origin, left: Extent, right: Extent) -> None:
         """Requires what every model means, although the node may run without it."""
         if self.is_of_inputs(plain(right * self.guard)) and not self.prove_at_most(left, right):
-            self.assumptions.add(Condition("<=", TDim(left), TDim(right), TDim(self.guard)))
+            self.assumptions.add(Condition("<=", left, right, self.guard))
         self.require_at_most(origin, left, right)
 
     def doubt_at_most(self, origin: Origin, left: Extent, right: Extent) -> None:
@@ -275,7 +273,7 @@ class Findings(Algebra):
             return
         if relation in ("==", "<=") and not fixed:
             left, right = balanced(left, right)
-        bare = Condition(relation, TDim(left), TDim(right), TDim(self.guard))
+        bare = Condition(relation, left, right, self.guard)
         decided = needed and bare.symbols <= self.input_symbols
         table = self.conditions if decided else self.undecided
         if bare not in table:

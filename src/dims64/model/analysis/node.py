@@ -10,7 +10,7 @@ from dims64.model.analysis.tensor import (
     Placeholder,
     RankError,
     Shape,
-    Tensor,
+    TensorFact,
     UnseenError,
     Value,
     numbers,
@@ -19,7 +19,7 @@ from dims64.model.analysis.tensor import (
 from dims64.model.schema import AttributeProto, GraphProto, NodeProto
 from dims64.symbolic import TDim
 
-Output: TypeAlias = Shape | Tensor
+Output: TypeAlias = Shape | TensorFact
 Rule: TypeAlias = Callable[["Node"], Output | list[Output]]
 """Gives a list for several outputs, which may be longer than the node has use for."""
 
@@ -47,14 +47,14 @@ class Scope(Protocol):
     opset: int
     bound_attributes: Mapping[str, AttributeProto]
 
-    def run(self, graph: GraphProto, inputs: Sequence[Tensor]) -> list[Tensor]: ...
+    def run(self, graph: GraphProto, inputs: Sequence[TensorFact]) -> list[TensorFact]: ...
 
 
 class Node:
     __slots__ = ("_attributes", "does", "inputs", "known", "operator", "proto", "scope")
 
     def __init__(
-        self, proto: NodeProto, operator: str, inputs: list[Tensor | None], scope: Scope
+        self, proto: NodeProto, operator: str, inputs: list[TensorFact | None], scope: Scope
     ) -> None:
         self.proto = proto
         self.operator = operator
@@ -94,13 +94,13 @@ class Node:
     def has(self, index: int) -> bool:
         return index < len(self.inputs) and self.inputs[index] is not None
 
-    def input(self, index: int) -> Tensor:
+    def input(self, index: int) -> TensorFact:
         tensor = self.inputs[index] if index < len(self.inputs) else None
         if tensor is None:
             raise UnseenError(f"it lacks input {index}")
         return tensor
 
-    def tensors(self) -> list[Tensor]:
+    def tensors(self) -> list[TensorFact]:
         return [tensor for tensor in self.inputs if tensor is not None]
 
     def shape(self, index: int = 0, rank: int | None = None) -> Shape:

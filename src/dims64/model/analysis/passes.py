@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dims64.model.analysis.findings import Choice, Findings
 from dims64.model.analysis.request import Request, input_tensor
-from dims64.model.analysis.tensor import Tensor
+from dims64.model.analysis.tensor import TensorFact
 from dims64.model.analysis.walk import walk
 from dims64.model.declared import Declared
 from dims64.model.file import OnnxModel
@@ -17,8 +17,8 @@ MAX_FORKS = 8
 
 class Walked(NamedTuple):
     findings: Findings
-    inputs: dict[str, Tensor]
-    tensors: dict[str, Tensor]
+    inputs: dict[str, TensorFact]
+    tensors: dict[str, TensorFact]
 
 
 def walk_until_settled(

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from dims64.errors import ShapeError, ShapeTypeError
 from dims64.extents import read_integer
 from dims64.model.analysis.findings import Findings
-from dims64.model.analysis.tensor import Extent, Tensor, count
+from dims64.model.analysis.tensor import Extent, TensorFact, count
 from dims64.model.declared import MAX_SHAPE_TENSOR_VALUES, Declared
 from dims64.symbolic import ShapeFact, TDim
 from dims64.text import choices
@@ -59,7 +59,7 @@ def read_request(
     return request
 
 
-def input_tensor(declared: Declared, findings: Findings, request: Request | None) -> Tensor:
+def input_tensor(declared: Declared, findings: Findings, request: Request | None) -> TensorFact:
     request = request or Request({}, {}, {})
 
     def extent(variable: int | str) -> Extent:
@@ -77,10 +77,10 @@ def input_tensor(declared: Declared, findings: Findings, request: Request | None
         findings.input_extents |= TDim(dim).symbols
     values = request.values.get(declared.name, _value_symbols(declared))
     if values is None:
-        return Tensor(shape, from_data=True)
+        return TensorFact(shape, from_data=True)
     if len(values) != count(shape):
         raise ShapeError(f"{len(values)} values do not fill {declared.name!r}; give its shape too")
-    return Tensor(shape, [extent(value) for value in values])
+    return TensorFact(shape, [extent(value) for value in values])
 
 
 def _axes(declared: Declared) -> tuple[int | str, ...] | None:

@@ -9,7 +9,7 @@ from dims64.files import StrPath
 from dims64.model.analysis.findings import DataDependent, Unseen
 from dims64.model.analysis.passes import walk_until_settled
 from dims64.model.analysis.request import Request, Shapes, Values, read_request
-from dims64.model.analysis.tensor import Extent, Tensor
+from dims64.model.analysis.tensor import Extent, TensorFact
 from dims64.model.declared import Declared
 from dims64.model.file import OnnxModel, read_model
 from dims64.symbolic import Condition, ShapeFact, TDim
@@ -134,7 +134,7 @@ class Analysis:
         """Those that the file lists among its inputs."""
         return {value.name for value in self._model.proto.graph.input} - self._declared.keys()
 
-    def _fact(self, tensor: Tensor) -> ShapeFact:
+    def _fact(self, tensor: TensorFact) -> ShapeFact:
         return ShapeFact(None if tensor.shape is None else map(self._shown, tensor.shape))
 
     def _shown(self, extent: Extent) -> Any:

@@ -1,8 +1,8 @@
 """What the analysis knows of one tensor."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from math import prod
+from dataclasses import dataclass, replace
+from math import inf, prod
 from typing import NamedTuple, TypeAlias
 
 from dims64.errors import ShapeOverflowError
@@ -46,27 +46,45 @@ Value: TypeAlias = int | TDim | float | Ratio | Placeholder
 """A boolean is 0 or 1."""
 
 
-class Span(NamedTuple):
-    """Bounds of the integers in a tensor that is too large, or too variable, to list."""
+Bound: TypeAlias = int | TDim | float | Ratio
+"""Of the elements' own type, or an infinity where there is none."""
 
-    low: Extent
-    high: Extent
+
+class Span(NamedTuple):
+    """Bounds of the elements of a tensor that is too large, or too variable, to list."""
+
+    low: Bound
+    high: Bound
     reached: bool
     """Whether both occur in the tensor, unless it is empty."""
 
 
+MASK = Span(0, 1, False)
+LOST = Span(-inf, inf, False)
+
+
+class Step(NamedTuple):
+    """The elementwise operator that made a tensor."""
+
+    operator: str
+    inputs: "tuple[TensorFact, ...]"
+
+
 @dataclass(slots=True, eq=False)
-class Tensor:
+class TensorFact:
     shape: Shape | None
     values: Sequence[Value] | None = None
     """In row-major order."""
     span: Span | None = None
-    items: "tuple[Tensor, ...] | None" = None
+    items: "tuple[TensorFact, ...] | None" = None
     """The tensors of a sequence, which has no shape itself."""
     from_data: bool = False
     """Whether its values depend on those of the model's inputs."""
     columns: Sequence[Span | None] = ()
     """A span for each place on the last axis, where that holds coordinates."""
+    computed: bool = False
+    """Whether it is made from sizes and known constants alone, and so is not taken on trust."""
+    step: Step | None = None
 
     def elements(self) -> Sequence[Value] | None:
         """Its values, or for a small tensor whose values are unknown, placeholders."""
@@ -74,10 +92,8 @@ class Tensor:
             self.values = [Placeholder(self.from_data) for _ in range(count(self.shape))]
         return self.values
 
-    def copy(self) -> "Tensor":
-        return Tensor(
-            self.shape, self.elements(), self.span, self.items, self.from_data, self.columns
-        )
+    def copy(self) -> "TensorFact":
+        return replace(self, values=self.elements())
 
 
 class UnseenError(Exception):

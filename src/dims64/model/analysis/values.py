@@ -1,7 +1,8 @@
 """Arithmetic on single elements, as a runtime does it. None means that the result is not known.
 
 Floats that come from sizes are kept as exact fractions, but only through steps at which float32's
-rounding cannot move them across an integer.
+rounding cannot move them across an integer. That holds only for small enough numerators, so each is
+noted, and a size that makes one too large is worked out again in floats.
 """
 
 import math
@@ -19,6 +20,8 @@ from dims64.symbolic import TDim
 Binary: TypeAlias = Callable[[Algebra, Extent, Extent], Extent | None]
 
 _MAX_DENOMINATOR = 4096
+_MAX_EXACT = 2**24
+_MAX_ROUNDED = 2**21  # leaves room for the errors of several steps
 _FLOAT32 = struct.Struct("f")
 _MAX_FLOAT32 = 3.4e38
 
@@ -54,7 +57,7 @@ _ON_INTEGERS: dict[str, Binary] = {
     "Or": lambda known, a, b: known.maximum(a, b),
     "Xor": lambda known, a, b: known.absolute(plain(a - b)),
 }
-_ON_FLOATS: dict[str, Callable[[Any, Any], Any]] = {
+ON_FLOATS: dict[str, Callable[[Any, Any], Any]] = {
     "Add": operator.add,
     "Sub": operator.sub,
     "Mul": operator.mul,
@@ -79,13 +82,14 @@ def combine(known: Algebra, name: str, left: Value | None, right: Value | None) 
             result = _ON_INTEGERS[name](known, left, right)
             result = None if result is None else tidy(result)
             return None if isinstance(result, int) and abs(result) > INT64_MAX else result
-        if isinstance(left, float) and isinstance(right, int | float) and name in _ON_FLOATS:
-            number = _ON_FLOATS[name](left, right)
+        if isinstance(left, float) and isinstance(right, int | float) and name in ON_FLOATS:
+            number = ON_FLOATS[name](left, right)
             if name in COMPARISONS:
                 return int(number)
             return Double(number) if isinstance(left, Double) else float32(number)
         if isinstance(left, float | Ratio) and isinstance(right, float | Ratio):
-            return _combine_ratios(known, name, left, right)
+            combined = _combine_ratios(known, name, left, right)
+            return _noted(known, combined) if isinstance(combined, Ratio) else combined
     except (ArithmeticError, ValueError):
         pass
     return None
@@ -100,7 +104,7 @@ def _combine_ratios(
     (a, b), (c, d) = first, second
     rounded = [isinstance(side, Ratio) and not is_exact(side) for side in (left, right)]
     if name in ("Add", "Sub") and (not any(rounded) or 1 in (b, d)):
-        return Ratio(plain(_ON_FLOATS[name](a * d, c * b)), plain(b * d))
+        return Ratio(plain(ON_FLOATS[name](a * d, c * b)), plain(b * d))
     if name in ("Min", "Max") or (name in COMPARISONS and not all(rounded)):
         chosen = _ON_INTEGERS[name](known, plain(a * d), plain(c * b))
         if chosen is None or name in COMPARISONS:
@@ -113,6 +117,11 @@ def _combine_ratios(
     if name == "Div" and known.prove_at_most(1, c):
         return Ratio(plain(a * d), plain(b * c))
     return None
+
+
+def _noted(known: Algebra, ratio: Ratio) -> Ratio:
+    known.assume_within(ratio.numerator, _MAX_EXACT if is_exact(ratio) else _MAX_ROUNDED)
+    return ratio
 
 
 def is_exact(ratio: Ratio) -> bool:
@@ -134,10 +143,12 @@ def as_ratio(value: float | Ratio, *, nearly: bool = False) -> Ratio | None:
     return Ratio(simple.numerator, simple.denominator)
 
 
-def to_float(value: Value, *, double: bool) -> Value | None:
+def to_float(known: Algebra, value: Value, *, double: bool) -> Value | None:
     if isinstance(value, int | float):
         return Double(value) if double else float32(value)
-    return Ratio(value) if isinstance(value, TDim) else value if isinstance(value, Ratio) else None
+    if isinstance(value, TDim):
+        return _noted(known, Ratio(value))
+    return value if isinstance(value, Ratio) else None
 
 
 def to_integer(known: Algebra, value: Value) -> Value | None:

@@ -12,7 +12,14 @@ from dims64.model.analysis import rules  # noqa: F401  (importing them registers
 from dims64.model.analysis.constants import read_constant
 from dims64.model.analysis.findings import Findings
 from dims64.model.analysis.node import RULES, Node, Output
-from dims64.model.analysis.tensor import RankError, Tensor, UnseenError, tidy
+from dims64.model.analysis.tensor import (
+    MAX_PLACEHOLDERS,
+    RankError,
+    TensorFact,
+    UnseenError,
+    count,
+    tidy,
+)
 from dims64.model.file import OnnxModel
 from dims64.model.schema import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 from dims64.symbolic import TDim
@@ -25,6 +32,11 @@ MAX_INNER_NODES = 300_000
 _OWN_DOMAINS = ("", "ai.onnx")
 _WITH_SUBGRAPHS = frozenset(("If", "Loop", "Scan", "SequenceMap"))
 _READS_NO_DATA = frozenset(("Shape", "Size", "SequenceLength"))
+_LOOSE_IN_RANK = frozenset(
+    """Compress GroupNormalization SimplifiedLayerNormalization CausalConvWithState LinearAttention
+    DistCollective GeGLU SwiGLU""".split()  # noqa: SIM905
+)
+"""A runtime takes these at more ranks than their rules do, or may."""
 
 
 @dataclass
@@ -52,12 +64,12 @@ class Walk:
     folder: Path
     opset: int
     functions: Mapping[tuple[str, str, str], FunctionProto]
-    tensors: dict[str, Tensor | None]
+    tensors: dict[str, TensorFact | None]
     bound_attributes: Mapping[str, AttributeProto] = field(default_factory=dict)
     depth: int = 0
     budget: _Budget = field(default_factory=_Budget)
 
-    def run(self, graph: GraphProto, inputs: Sequence[Tensor]) -> list[Tensor]:
+    def run(self, graph: GraphProto, inputs: Sequence[TensorFact]) -> list[TensorFact]:
         """Walks a subgraph, which sees the tensors around it."""
         if len(inputs) != len(graph.input):
             raise UnseenError(f"its body takes {len(graph.input)} inputs, not {len(inputs)}")
@@ -65,14 +77,14 @@ class Walk:
         tensors.update(zip((value.name for value in graph.input), inputs, strict=True))
         return self._inner(len(graph.node), tensors).graph(graph)
 
-    def graph(self, graph: GraphProto) -> list[Tensor]:
+    def graph(self, graph: GraphProto) -> list[TensorFact]:
         for proto in graph.initializer:
             self.tensors[proto.name] = read_constant(proto, self.folder)
         for sparse in graph.sparse_initializer:
-            self.tensors[sparse.values.name] = Tensor(tuple(sparse.dims))
+            self.tensors[sparse.values.name] = TensorFact(tuple(sparse.dims))
         return self._body(graph.node, [value.name for value in graph.output])
 
-    def _inner(self, size: int, tensors: dict[str, Tensor | None]) -> "Walk":
+    def _inner(self, size: int, tensors: dict[str, TensorFact | None]) -> "Walk":
         self.budget.nodes -= size + 1
         if self.depth >= MAX_NESTING:
             raise UnseenError(f"subgraphs and functions nest more than {MAX_NESTING} deep")
@@ -80,7 +92,7 @@ class Walk:
             raise UnseenError(f"subgraphs and functions come to over {MAX_INNER_NODES:,} nodes")
         return replace(self, tensors=tensors, depth=self.depth + 1)
 
-    def _body(self, nodes: Iterable[NodeProto], outputs: Sequence[str]) -> list[Tensor]:
+    def _body(self, nodes: Iterable[NodeProto], outputs: Sequence[str]) -> list[TensorFact]:
         tensors = self.tensors
         tensors[""] = None
         waiting: defaultdict[str, list[_Waiting]] = defaultdict(list)
@@ -108,7 +120,7 @@ class Walk:
             _refuse_unreachable(waiting)
         if absent := [name for name in outputs if name not in tensors]:
             raise ModelError(f"no node gives the output {absent[0]!r}; export the model again")
-        return [tensors[name] or Tensor(None) for name in outputs]
+        return [tensors[name] or TensorFact(None) for name in outputs]
 
     def _visit(self, node: Node) -> None:
         from_data = blind = False
@@ -128,16 +140,30 @@ class Walk:
             # Rules are written for well-formed nodes; any other trips one of these.
             expected = isinstance(error, UnseenError | OverflowError)
             node.give_up(str(error) if expected else f"it is malformed ({error})")
-            if isinstance(error, RankError) and self.findings.guard == 1:
-                self.findings.misfits.append(f"{node.name} cannot run: {error}")
+            if isinstance(error, RankError):
+                self._misfit(node, error)
             outputs = []
-        from_data = from_data and node.operator not in _READS_NO_DATA
+        reads_data = node.operator not in _READS_NO_DATA
+        from_data = from_data and reads_data
+        computed = not from_data and node.operator != "Constant"
+        computed = computed and not (reads_data and any(map(_is_unread, node.inputs)))
         for index, name in enumerate(names):
             if name:
                 tensor = self.tensors[name] = (
-                    outputs[index] if index < len(outputs) else Tensor(None)
+                    outputs[index] if index < len(outputs) else TensorFact(None)
                 )
                 tensor.from_data |= from_data
+                tensor.computed = computed and not tensor.from_data
+
+    def _misfit(self, node: Node, error: RankError) -> None:
+        if self.findings.guard == 1:
+            self.findings.misfits.append(f"{node.name} cannot run: {error}")
+        # Only ONNX's own operators have ranks that a specification settles.
+        foreign = node.proto.domain not in _OWN_DOMAINS or node.operator.startswith("TRT_")
+        if not foreign and node.operator not in _LOOSE_IN_RANK:
+            reason = str(error)
+            node.does = lambda: f"cannot run: {reason}"
+            node.at_most(1, 0)
 
     def _apply(self, node: Node, blind: bool) -> Sequence[Output]:
         proto = node.proto
@@ -155,8 +181,8 @@ class Walk:
         result = rule(node)
         return result if isinstance(result, list) else [result]
 
-    def _call(self, node: Node, function: FunctionProto) -> list[Tensor]:
-        tensors: dict[str, Tensor | None] = dict.fromkeys(function.input)
+    def _call(self, node: Node, function: FunctionProto) -> list[TensorFact]:
+        tensors: dict[str, TensorFact | None] = dict.fromkeys(function.input)
         tensors.update(zip(function.input, node.inputs, strict=False))
         inner = self._inner(len(function.node), tensors)
         inner.opset = _opset(function) or self.opset
@@ -167,7 +193,9 @@ class Walk:
         return [tensor.copy() for tensor in inner._body(function.node, function.output)]
 
 
-def walk(model: OnnxModel, inputs: Mapping[str, Tensor], findings: Findings) -> dict[str, Tensor]:
+def walk(
+    model: OnnxModel, inputs: Mapping[str, TensorFact], findings: Findings
+) -> dict[str, TensorFact]:
     """Every tensor of the main graph."""
     proto = model.proto
     functions = {(f.domain, f.name, f.overload): f for f in proto.functions}
@@ -180,8 +208,15 @@ def _opset(owner: ModelProto | FunctionProto) -> int:
     return max((o.version for o in owner.opset_import if o.domain in _OWN_DOMAINS), default=0)
 
 
-def _finished(output: Output) -> Tensor:
-    tensor = output if isinstance(output, Tensor) else Tensor(output)
+def _is_unread(tensor: TensorFact | None) -> bool:
+    """Whether it is, or comes from, a stored table whose values are not read."""
+    if tensor is None or tensor.computed or tensor.span or tensor.values is not None:
+        return False
+    return not 0 <= count(tensor.shape) <= MAX_PLACEHOLDERS
+
+
+def _finished(output: Output) -> TensorFact:
+    tensor = output if isinstance(output, TensorFact) else TensorFact(output)
     if shape := tensor.shape:
         if len(shape) > MAX_AXES:
             raise UnseenError(f"it gives more than {MAX_AXES} axes")

@@ -1,7 +1,7 @@
 """Attention, and the operators that go with it."""
 
-from dims64.model.analysis.folding import require_indices
 from dims64.model.analysis.node import Node, Output, rule
+from dims64.model.analysis.spans import require_indices
 from dims64.model.analysis.tensor import Shape, plain
 
 
@@ -73,7 +73,7 @@ def rotary_embedding(node: Node) -> Shape:
     if node.has(3):
         node.does = "rotates {0} by the table {1} at the positions {3}"
         node.expect(3, (batch, length))
-        require_indices(node, node.input(3), rows[0])
+        require_indices(node, node.input(3), rows[0], from_end=False)
     else:
         node.same_shape(tuple(rows), (batch, length))
     return node.shape()

@@ -3,10 +3,11 @@
 from dims64.model.analysis.folding import filled
 from dims64.model.analysis.node import Node, Output, rule
 from dims64.model.analysis.rules.elementwise import choose
+from dims64.model.analysis.spans import mixed
 from dims64.model.analysis.tensor import (
     Extent,
     Placeholder,
-    Tensor,
+    TensorFact,
     Value,
     plain,
     shape_text,
@@ -40,11 +41,11 @@ def unknown_count(node: Node, value: Value, bound: Extent | None) -> Extent:
     return node.known.invent_extent(node, bound)
 
 
-def _either(node: Node, test: Value, then: Tensor, otherwise: Tensor) -> Tensor:
+def _either(node: Node, test: Value, then: TensorFact, otherwise: TensorFact) -> TensorFact:
     first, second, known = then.shape, otherwise.shape, node.known
     if first is None or second is None or len(first) != len(second):
         node.give_up(f"its branches give {shape_text(first)} and {shape_text(second)}")
-        return Tensor(None)
+        return TensorFact(None)
 
     def extent(a: Extent, b: Extent) -> Extent:
         if known.prove_equal(a, b):
@@ -55,9 +56,11 @@ def _either(node: Node, test: Value, then: Tensor, otherwise: Tensor) -> Tensor:
         known.learn_at_most(0, chosen)
         return chosen
 
-    result = Tensor(tuple(map(extent, first, second)))
+    result = TensorFact(tuple(map(extent, first, second)))
     if first == second and then.values is not None and otherwise.values is not None:
         pairs = zip(then.values, otherwise.values, strict=True)
         result = filled(node, first, (choose(node, test, a, b) for a, b in pairs))
+    if result.values is None or Placeholder in map(type, result.values):
+        result.span = mixed(known, [then, otherwise], whole=False)
     result.from_data = then.from_data or otherwise.from_data
     return result

@@ -1,7 +1,7 @@
 """The ai.onnx.ml operators. TensorRT builds none of them."""
 
-from dims64.model.analysis.folding import require_indices
 from dims64.model.analysis.node import Node, rule
+from dims64.model.analysis.spans import require_indices
 from dims64.model.analysis.tensor import Shape, volume
 
 

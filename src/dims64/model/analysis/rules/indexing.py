@@ -1,12 +1,17 @@
 """Operators that read or write by index, and those whose output's size depends on data."""
 
-from dims64.model.analysis.folding import is_small, part_of, picked, require_indices
+from functools import reduce
+
+from dims64.model.analysis import bounds
+from dims64.model.analysis.folding import is_small, picked
 from dims64.model.analysis.node import Node, Output, replaced, rule
+from dims64.model.analysis.spans import part_of, require_indices, require_room, some_of, span_of
 from dims64.model.analysis.tensor import (
     Extent,
+    Placeholder,
     Shape,
     Span,
-    Tensor,
+    TensorFact,
     UnseenError,
     numbers,
     plain,
@@ -15,7 +20,7 @@ from dims64.model.analysis.tensor import (
 
 
 @rule("Gather", "reads from {0} at the indices {1}")
-def gather(node: Node) -> Tensor:
+def gather(node: Node) -> TensorFact:
     source, indices, shape = node.input(0), node.input(1), node.shape()
     axis = node.axis(len(shape), 0)
     result = replaced(shape, axis, *node.shape(1))
@@ -25,7 +30,7 @@ def gather(node: Node) -> Tensor:
     inside = [i % extent for i in chosen if -extent <= i < extent]
     if fixed and indices.values and len(inside) == len(indices.values) and is_small(result):
         positions = [inside if i == axis else range(n) for i, n in enumerate(fixed)]
-        return Tensor(result, picked(source, positions))
+        return part_of(node, source, result, picked(source, positions))
     require_indices(node, indices, shape[axis])
     return part_of(node, source, result, None)
 
@@ -42,7 +47,7 @@ def _by_elements(node: Node) -> Shape:
 
 
 @rule("GatherElements", "reads from {0} at the indices {1}")
-def gather_elements(node: Node) -> Tensor:
+def gather_elements(node: Node) -> TensorFact:
     return part_of(node, node.input(0), _by_elements(node), None)
 
 
@@ -62,14 +67,25 @@ def _by_tuples(node: Node, batch_axes: int) -> Shape:
     indices = node.input(1)
     for place, extent in enumerate(shape[batch_axes : batch_axes + depth]):
         values = None if indices.values is None else indices.values[place::depth]
-        span = indices.columns[place] if indices.columns else indices.span if depth == 1 else None
-        require_indices(node, Tensor(tuple(outer), values, span), extent)
+        column = TensorFact(tuple(outer), values)
+        if values is None or Placeholder in map(type, values):
+            column.span = _column(node, indices, place, depth)
+        require_indices(node, column, extent)
     return (*batch, *outer[batch_axes:], *shape[batch_axes + depth :])
 
 
+def _column(node: Node, indices: TensorFact, place: int, depth: int) -> Span | None:
+    if indices.columns:
+        return indices.columns[place]
+    span = span_of(node.known, indices)
+    if span is None or depth == 1:
+        return span
+    return None if indices.from_data else some_of(span)
+
+
 @rule("GatherND", "reads from {0} at the indices {1}")
-def gather_nd(node: Node) -> Shape:
-    return _by_tuples(node, node.integer("batch_dims", 0))
+def gather_nd(node: Node) -> TensorFact:
+    return part_of(node, node.input(0), _by_tuples(node, node.integer("batch_dims", 0)), None)
 
 
 @rule("ScatterND", "writes {2} into {0} at the indices {1}")
@@ -94,6 +110,8 @@ def tensor_scatter(node: Node) -> Shape:
 @rule("ReverseSequence", "reverses {0} by the lengths {1}")
 def reverse_sequence(node: Node) -> Shape:
     node.expect(1, (node.shape()[node.integer("batch_axis", 1)],))
+    steps = node.shape()[node.integer("time_axis", 0)]
+    require_room(node, node.input(1), steps, "is given lengths that must fit the time axis of {0}")
     return node.shape()
 
 
@@ -105,33 +123,44 @@ def top_k(node: Node) -> list[Output]:
     node.does = lambda: f"takes the top {k} of {shape[axis]}"
     node.at_most(0, k)
     node.at_most(k, shape[axis])
-    return [replaced(shape, axis, k)] * 2
+    source, result = node.input(0), replaced(shape, axis, k)
+    places = Span(0, plain(shape[axis] - 1), False) if source.computed else None
+    return [part_of(node, source, result, None), TensorFact(result, span=places)]
 
 
 @rule("NonZero")
-def non_zero(node: Node) -> Tensor:
+def non_zero(node: Node) -> TensorFact:
     source, shape = node.input(0), node.shape()
     values, span = source.values, source.span
     if len(shape) == 1 and values is not None and all(isinstance(v, int | float) for v in values):
         found = [index for index, value in enumerate(values) if value]
-        return Tensor((1, len(found)), found)
-    if len(shape) == 1 and span and node.known.prove_at_most(1, span.low):  # arange, before Range
-        return Tensor((1, shape[0]), span=Span(0, plain(shape[0] - 1), True))
+        return TensorFact((1, len(found)), found)
+    if (
+        len(shape) == 1
+        and span
+        and span.reached
+        and bounds.at_most(node.known, 0, span.low, strictly=True)
+    ):
+        # arange, before there was Range
+        return TensorFact((1, shape[0]), span=Span(0, plain(shape[0] - 1), True))
     if (length := node.known.non_zeros.get(source)) is None:
         length = node.known.non_zeros[source] = node.known.invent_extent(node, volume(shape))
-    return Tensor((max(len(shape), 1), length), from_data=True)
+    longest = reduce(node.known.maximum, shape or (1,))
+    places = None if source.from_data else Span(0, plain(longest - 1), False)
+    return TensorFact((max(len(shape), 1), length), span=places, from_data=True)
 
 
 @rule("Compress")
-def compress(node: Node) -> Shape:
+def compress(node: Node) -> TensorFact:
     shape, (length,) = node.shape(), node.shape(1, rank=1)
     shape = shape if node.attribute("axis") else (volume(shape),)
     axis = node.axis(len(shape), 0)
     flags = node.input(1).values
     if flags is not None and isinstance(extent := shape[axis], int) and set(flags) <= {0, 1}:
-        return replaced(shape, axis, list(flags[:extent]).count(1))
-    most = node.known.minimum(shape[axis], length)
-    return replaced(shape, axis, node.known.invent_extent(node, most))
+        kept: Extent = list(flags[:extent]).count(1)
+    else:
+        kept = node.known.invent_extent(node, node.known.minimum(shape[axis], length))
+    return part_of(node, node.input(0), replaced(shape, axis, kept), None)
 
 
 @rule("Unique")
@@ -147,10 +176,10 @@ def unique(node: Node) -> list[Output]:
 
 
 @rule("NonMaxSuppression", "pairs the boxes {0} with the scores {1}")
-def non_max_suppression(node: Node) -> Tensor:
+def non_max_suppression(node: Node) -> TensorFact:
     batch, classes, boxes = node.shape(1, rank=3)
     batch, boxes, _ = node.same_shape(node.shape(0), (batch, boxes, 4))
     (limit,) = node.values(2) if node.has(2) else [0]
     kept = node.known.minimum(boxes, max(limit, 0)) if isinstance(limit, int) else boxes
     found = node.known.invent_extent(node, volume((batch, classes, kept)))
-    return Tensor((found, 3), from_data=True)
+    return TensorFact((found, 3), from_data=True)

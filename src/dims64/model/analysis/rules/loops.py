@@ -1,19 +1,24 @@
 """Loop and Scan: operators that repeat a subgraph."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from dims64.model.analysis.node import Node, Output, axis_index, replaced, rule
 from dims64.model.analysis.rules.branches import unknown_count
+from dims64.model.analysis.spans import part_of, span_of
 from dims64.model.analysis.tensor import (
+    LOST,
     MAX_PLACEHOLDERS,
     Extent,
     Shape,
-    Tensor,
+    Span,
+    TensorFact,
     UnseenError,
     Value,
     plain,
     shape_text,
 )
+from dims64.model.schema import GraphProto
 from dims64.symbolic import TDim
 
 _Values = Mapping[int, Sequence[Extent]]
@@ -27,18 +32,59 @@ def loop(node: Node) -> list[Output]:
     (go,) = node.values(1) if node.has(1) else [1]
     with known.only_where(1 if most is None else most), known.only_where(_entered(node, go)):
         turn = known.invent_extent(node, most and plain(most - 1))
-        states, (again, *results) = _until_stable(node, turn, _counters(node, turn))
-    flag = next(iter(again.values or ()), None) if node.has(1) else 1
+        counters = _counters(node, turn)
+        body, starts = node.graph("body"), [node.input(i) for i in range(2, len(node.inputs))]
+        spans = _state_spans(
+            node, body, [TensorFact((), [turn]), TensorFact((), [1])], starts, [], 1
+        )
+        states, (again, *results) = _until_stable(node, turn, counters, spans)
+    flag = next(iter(again.values or ()), None)
     if most is not None and _takes_every_turn(node, most, turn, go, flag):
         turns = most
     else:
         turns = known.invent_extent(node, most)
+        if not node.has(1):
+            node.give_up(
+                "it is given no condition, and runtimes differ on whether its body's counts"
+            )
     scanned = (_each_turn(node, result) for result in results[len(states) :])
     shapes = [*states, *((turns, *shape) for shape in scanned)]
     if len(shapes) > len(states) and not known.prove_at_most(1, turns):
         node.does = "may take no turns, where runtimes differ on the shape of what it collects"
         known.doubt_at_most(node, 1, turns)
-    return [Tensor(shape, from_data=True) for shape in shapes]
+    spans += [_collected(node, result) for result in results[len(states) :]]
+    return [TensorFact(s, span=span, from_data=True) for s, span in zip(shapes, spans, strict=True)]
+
+
+def _state_spans(
+    node: Node,
+    body: GraphProto,
+    before: list[TensorFact],
+    starts: list[TensorFact],
+    after: list[TensorFact],
+    skipped: int,
+) -> list[Span | None]:
+    """`LOST` for each state that data never enters, so that it is not trusted as an index.
+
+    The body takes `before`, the states and `after`, and gives the states after `skipped` outputs.
+    """
+    free = {
+        i for i, start in enumerate(starts) if span_of(node.known, start) and not start.from_data
+    }
+    while free:
+        states = [TensorFact(s.shape, from_data=i not in free) for i, s in enumerate(starts)]
+        with node.known.trial():
+            results = node.scope.run(body, [*before, *states, *after])[skipped:]
+        if not (entered := {i for i in free if results[i].from_data}):
+            break
+        free -= entered
+    return [LOST if i in free else None for i in range(len(starts))]
+
+
+def _collected(node: Node, result: TensorFact) -> Span | None:
+    """The span of what is collected from every turn."""
+    span = span_of(node.known, result)
+    return span and Span(span.low, span.high, False)
 
 
 def _counters(node: Node, turn: Extent) -> _Values:
@@ -55,7 +101,7 @@ def _counters(node: Node, turn: Extent) -> _Values:
         symbols = {
             i: [known.invent(node, from_data=False) for _ in start] for i, start in starts.items()
         }
-        _, (_, *results) = _until_stable(node, turn, symbols)
+        _, (_, *results) = _until_stable(node, turn, symbols, [None] * len(node.inputs))
     counters = {}
     for index, start in starts.items():
         after = _integers(results[index])
@@ -65,7 +111,7 @@ def _counters(node: Node, turn: Extent) -> _Values:
     return counters
 
 
-def _integers(tensor: Tensor) -> list[Extent]:
+def _integers(tensor: TensorFact) -> list[Extent]:
     integers = [value for value in tensor.values or () if isinstance(value, int | TDim)]
     return integers if len(integers) == len(tensor.values or ()) else []
 
@@ -86,14 +132,19 @@ def _entered(node: Node, go: Value) -> Extent:
     return go if isinstance(go, int | TDim) else unknown_count(node, go, 1)
 
 
-def _until_stable(node: Node, turn: Extent, values: _Values) -> tuple[list[Shape], list[Tensor]]:
+def _until_stable(
+    node: Node, turn: Extent, values: _Values, spans: Sequence[Span | None]
+) -> tuple[list[Shape], list[TensorFact]]:
     """The states' shapes and the body's outputs, with a symbol for each extent that changes."""
     states = [node.shape(index) for index in range(2, len(node.inputs))]
     varying: set[Extent] = set()
     while True:
-        carried = [Tensor(s, values.get(i), from_data=True) for i, s in enumerate(states)]
+        carried = [
+            TensorFact(s, values.get(i), None if i in values else spans[i], from_data=True)
+            for i, s in enumerate(states)
+        ]
         results = node.scope.run(
-            node.graph("body"), [Tensor((), [turn]), Tensor((), [1]), *carried]
+            node.graph("body"), [TensorFact((), [turn]), TensorFact((), [1]), *carried]
         )
         before = len(varying)
         for index, (shape, result) in enumerate(zip(states, results[1:], strict=False)):
@@ -107,7 +158,7 @@ def _until_stable(node: Node, turn: Extent, values: _Values) -> tuple[list[Shape
             return states, results
 
 
-def _each_turn(node: Node, result: Tensor) -> Shape:
+def _each_turn(node: Node, result: TensorFact) -> Shape:
     """The shape of something that is collected from every turn, and so must not vary."""
     if result.shape is None:
         raise UnseenError("the shape of what it collects is not known")
@@ -130,13 +181,27 @@ def scan(node: Node) -> list[Output]:
     for shape, axis in zip(sources, axes, strict=True):
         turns = node.same(turns, shape[axis])
     node.at_most(1, turns)
-    inputs = states + [replaced(shape, axis) for shape, axis in zip(sources, axes, strict=True)]
-    results = node.scope.run(node.graph("body"), [Tensor(s, from_data=True) for s in inputs])
+    body, given = node.graph("body"), node.inputs[batched:]
+    rows = [
+        replace(part_of(node, source, replaced(shape, axis), None), from_data=source.from_data)
+        for source, shape, axis in zip(filter(None, given[kept:]), sources, axes, strict=True)
+    ]
+    starts = [
+        replace(start, shape=s) for start, s in zip(filter(None, given), states, strict=False)
+    ]
+    spans = _state_spans(node, body, [], starts, rows, 0)
+    carried = [
+        TensorFact(s, span=span, from_data=True) for s, span in zip(states, spans, strict=True)
+    ]
+    results = node.scope.run(body, [*carried, *(replace(row, from_data=True) for row in rows)])
+    spans += [_collected(node, result) for result in results[kept:]]
     slices = [_each_turn(node, result) for result in results]
     states = [node.same_shape(old, new) for old, new in zip(states, slices[:kept], strict=True)]
     axes = _axes(node, "scan_output_axes", [len(shape) + 1 for shape in slices[kept:]])
     stacked = [(*s[:axis], turns, *s[axis:]) for s, axis in zip(slices[kept:], axes, strict=True)]
-    return [(*batch, *shape) for shape in states + stacked]
+    return [
+        TensorFact((*batch, *s), span=span) for s, span in zip(states + stacked, spans, strict=True)
+    ]
 
 
 def _axes(node: Node, attribute: str, ranks: Sequence[int]) -> list[int]:

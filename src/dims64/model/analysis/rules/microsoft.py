@@ -1,9 +1,9 @@
 """The com.microsoft operators that ONNX Runtime's optimisers and model builders write."""
 
-from dims64.model.analysis.folding import require_indices
 from dims64.model.analysis.node import Node, Output, replaced, rule
 from dims64.model.analysis.rules.attention import by_heads
 from dims64.model.analysis.rules.matrices import product, swapped
+from dims64.model.analysis.spans import require_indices, require_room
 from dims64.model.analysis.tensor import Extent, Shape, UnseenError, plain, volume
 
 _ATTENDS = "attends with {0} to the keys {1} and values {2}"
@@ -61,7 +61,7 @@ def embedding(node: Node) -> list[Output]:
     if node.has(8):
         node.stretch(node.shape(8)[:1], (batch,))
         node.same(node.shape(8, rank=2)[1], length)
-        require_indices(node, node.input(8), positions)
+        require_indices(node, node.input(8), positions, from_end=False)
     else:
         with node.known.only_where(batch):
             node.at_most(length, positions)
@@ -73,8 +73,12 @@ def rotary_embedding(node: Node) -> Shape:
     shape, rows = node.shape(), node.same_shape(node.shape(2, rank=2), node.shape(3))[0]
     if len(node.shape(1)) == 2:
         node.expect(1, (shape[0], shape[-2]))
-        require_indices(node, node.input(1), rows)
+        require_indices(node, node.input(1), rows, from_end=False)
+    else:
+        does = "rotates {0} from an offset, which must leave room in the table {2}"
+        require_room(node, node.input(1), plain(rows - shape[-2]), does)
     if not node.integer("is_packed_batching", 0):
+        node.does = "rotates {0} by the table {2}"
         node.at_most(shape[-2], rows)
     return shape
 

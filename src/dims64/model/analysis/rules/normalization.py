@@ -1,7 +1,7 @@
 """Operators that normalise, with a scale and a bias that must fit."""
 
 from dims64.model.analysis.node import Node, Output, rule
-from dims64.model.analysis.tensor import Shape, volume
+from dims64.model.analysis.tensor import RankError, Shape, shape_text, volume
 
 _DOES = "normalises {0} with the scale {1}"
 
@@ -9,6 +9,8 @@ _DOES = "normalises {0} with the scale {1}"
 @rule("BatchNormalization InstanceNormalization", _DOES)
 def per_channel(node: Node) -> list[Output]:
     shape = node.shape()
+    if node.operator == "InstanceNormalization" and len(shape) < 3:
+        raise RankError(f"input 0 is {shape_text(shape)}, but must have rank 3 or more")
     parameters = (shape[1:2] or (1,)) if node.integer("spatial", 1) else shape[1:]
     for index in range(1, len(node.inputs)):
         node.expect(index, parameters)

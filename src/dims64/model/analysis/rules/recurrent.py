@@ -1,6 +1,7 @@
 """RNN, GRU and LSTM."""
 
 from dims64.model.analysis.node import Node, Output, rule
+from dims64.model.analysis.spans import require_room
 from dims64.model.analysis.tensor import plain
 
 _GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
@@ -22,6 +23,8 @@ def recurrent(node: Node) -> list[Output]:
     state = (batch, directions, hidden) if batch_first else (directions, batch, hidden)
     node.does = "runs over {0} with the lengths {4}"
     node.expect(4, (batch,))
+    if node.has(4):
+        require_room(node, node.input(4), steps, "is given lengths that must fit the steps of {0}")
     for index in (5, 6):
         node.does = f"runs over {{0}} from the state {{{index}}}"
         node.expect(index, state)

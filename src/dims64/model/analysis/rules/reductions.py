@@ -4,9 +4,21 @@ from collections.abc import Sequence
 from functools import partial, reduce
 from itertools import accumulate
 
-from dims64.model.analysis.folding import filled, span_of
+from dims64.model.analysis import bounds
+from dims64.model.analysis.folding import filled
 from dims64.model.analysis.node import Node, Output, axis_index, replaced, rule
-from dims64.model.analysis.tensor import Shape, Span, Tensor, Value, count, plain, volume
+from dims64.model.analysis.spans import part_of, span_of
+from dims64.model.analysis.tensor import (
+    LOST,
+    MASK,
+    Shape,
+    Span,
+    TensorFact,
+    Value,
+    count,
+    plain,
+    volume,
+)
 from dims64.model.analysis.values import combine
 
 _STEPS = {"ReduceSum": "Add", "ReduceProd": "Mul", "ReduceMin": "Min", "ReduceMax": "Max"}
@@ -16,11 +28,11 @@ _STEPS = {"ReduceSum": "Add", "ReduceProd": "Mul", "ReduceMin": "Min", "ReduceMa
     """ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd
     ReduceSum ReduceSumSquare"""
 )
-def reduction(node: Node) -> Tensor:
+def reduction(node: Node) -> TensorFact:
     shape, values = node.shape(), node.input(0).values
     keep = node.integer("keepdims", 1)
-    if node.has(1) and not keep and node.shape(1) == (len(shape),) and shape:
-        axes = set(range(len(shape)))  # as many axes as there are, in whatever order
+    if node.has(1) and node.shape(1) == (1,) and len(shape) == 1 and not node.input(1).values:
+        axes = {0}  # there is no other
     else:
         axes = {axis_index(axis, len(shape)) for axis in node.constants(1, "axes")}
     if not axes and not node.integer("noop_with_empty_axes", 0):
@@ -29,16 +41,20 @@ def reduction(node: Node) -> Tensor:
     if values and count(result) == 1 and (step := _STEPS.get(node.operator)):
         first: Value | None = values[0]
         folded = reduce(lambda a, b: combine(node.known, step, a, b), values[1:], first)
-        return filled(node, result, [folded])
-    return Tensor(result)
+        if folded is not None:
+            return TensorFact(result, [folded])
+    if node.operator in ("ReduceMin", "ReduceMax"):
+        return part_of(node, node.input(0), result, None)
+    return TensorFact(result)
 
 
 @rule("ArgMax ArgMin", "looks for an extreme along an axis of {0}")
-def arg_extreme(node: Node) -> Shape:
+def arg_extreme(node: Node) -> TensorFact:
     shape = node.shape()
     axis = node.axis(len(shape), 0)
     node.at_most(1, shape[axis])
-    return replaced(shape, axis, *[1] * bool(node.integer("keepdims", 1)))
+    places = Span(0, plain(shape[axis] - 1), False) if node.input(0).computed else None
+    return TensorFact(replaced(shape, axis, *[1] * bool(node.integer("keepdims", 1))), span=places)
 
 
 @rule("Softmax LogSoftmax Hardmax")
@@ -56,23 +72,28 @@ def running(node: Node) -> Shape:
 
 
 @rule("CumSum")
-def running_sum(node: Node) -> Tensor:
+def running_sum(node: Node) -> TensorFact:
     source, shape = node.input(0), node.shape()
     (along,) = node.values(1)
     if not isinstance(along, int):
-        return Tensor(shape)
+        return TensorFact(shape)
     extent = shape[axis_index(along, len(shape))]
-    ordinary = not node.integer("exclusive", 0) and not node.integer("reverse", 0)
-    span = span_of(node, source)
+    exclusive = node.integer("exclusive", 0)
+    ordinary = not exclusive and not node.integer("reverse", 0)
+    span = span_of(node.known, source)
     if ordinary and span and source.values and extent == volume(shape) and not source.span:
         values: Sequence[Value | None] = source.values
         return filled(node, shape, accumulate(values, partial(combine, node.known, "Add")))
     # Positions are often counted along a mask, and taking data for one can only raise a doubt.
-    span = span or (Span(0, 1, False) if source.from_data else None)
-    if span is None or not ordinary or not node.known.prove_at_most(0, span.low):
-        return Tensor(shape)
-    reached = span.reached and span.low == span.high
-    return Tensor(shape, span=Span(span.low, plain(span.high * extent), reached))
+    if source.from_data and (span is None or bounds.is_real(span)):
+        span = MASK
+    if span is None or not bounds.at_most(node.known, 0, span.low):
+        return TensorFact(shape, span=span and LOST)
+    terms = Span(0, plain(extent - 1), True) if exclusive else Span(1, extent, True)
+    if bounds.is_real(span):
+        terms = bounds.transform(node.known, "ToFloat", terms)
+    low, high, reached = bounds.apply(node.known, "Mul", span, terms)
+    return TensorFact(shape, span=Span(low, high, reached and span.low == span.high))
 
 
 @rule("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", "scores {0} against the labels {1}")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from dims64.model.analysis.node import Node, axis_indices, rule
+from dims64.model.analysis.spans import require_indices
 from dims64.model.analysis.tensor import (
     Extent,
     Placeholder,
@@ -58,7 +59,7 @@ def scaled(node: Node, extent: Extent, scale: Value) -> Extent:
         return extent
     if isinstance(scale, float) and scale <= 0:
         raise UnseenError(f"it has the scale {scale}")
-    product = combine(known, "Mul", to_float(extent, double=False), scale)
+    product = combine(known, "Mul", to_float(known, extent, double=False), scale)
     result = None if product is None else to_integer(known, product)
     if not isinstance(result, int | TDim):
         raise UnseenError("its output's size depends on floating-point rounding")
@@ -87,6 +88,7 @@ def affine_grid(node: Node) -> Shape:
 def roi_align(node: Node) -> Shape:
     (regions,) = node.shape(2, rank=1)
     regions, _ = node.same_shape(node.shape(1), (regions, 4))
+    require_indices(node, node.input(2), node.shape(rank=4)[0], from_end=False)
     size = node.integer("output_height", 1), node.integer("output_width", 1)
     return regions, node.shape(rank=4)[1], *size
 

@@ -2,14 +2,17 @@
 
 from math import gcd
 
-from dims64.model.analysis.folding import is_small, picked, repeated, reshaped, span_of
+from dims64.model.analysis.folding import is_small, picked, repeated, reshaped
 from dims64.model.analysis.node import Node, axis_indices, rule
 from dims64.model.analysis.rules.generators import given_shape
+from dims64.model.analysis.spans import mixed, span_of
 from dims64.model.analysis.tensor import (
     Extent,
+    Placeholder,
     RankError,
     Shape,
-    Tensor,
+    Span,
+    TensorFact,
     UnseenError,
     count,
     numbers,
@@ -19,17 +22,18 @@ from dims64.model.analysis.tensor import (
     volume,
 )
 from dims64.symbolic import TDim
+from dims64.symbolic.fact import MAX_AXES
 from dims64.symbolic.tdim import from_terms, terms_of
 from dims64.symbolic.terms import of_atom
 
 
 @rule("Reshape")
-def reshape(node: Node) -> Tensor:
+def reshape(node: Node) -> TensorFact:
     target = tuple(node.extents(1, "shape"))
     return reshaped_to(node, node.input(0), target, not node.integer("allowzero", 0))
 
 
-def reshaped_to(node: Node, source: Tensor, target: Shape, zero_copies: bool) -> Tensor:
+def reshaped_to(node: Node, source: TensorFact, target: Shape, zero_copies: bool) -> TensorFact:
     shape = source.shape or ()
     key = ("reshape", shape, target, zero_copies)
     if (result := node.known.memo.get(key)) is None:
@@ -120,16 +124,16 @@ def _reshape_by_values(node: Node, shape: Shape, target: Shape, zero_copies: boo
 
 
 @rule("Flatten")
-def flatten(node: Node) -> Tensor:
+def flatten(node: Node) -> TensorFact:
     shape = node.shape()
     axis = node.integer("axis", 1)
     if abs(axis) > len(shape):
-        raise UnseenError(f"it names axis {axis} of a tensor of rank {len(shape)}")
+        raise RankError(f"it names axis {axis} of a tensor of rank {len(shape)}")
     return reshaped(node.input(0), (volume(shape[:axis]), volume(shape[axis:])))
 
 
 @rule("Squeeze")
-def squeeze(node: Node) -> Tensor:
+def squeeze(node: Node) -> TensorFact:
     shape = node.shape()
     axes = axis_indices(node.constants(1, "axes"), len(shape))
     if not axes:
@@ -149,7 +153,7 @@ def _is_one(node: Node, extent: Extent) -> bool:
 
 
 @rule("Unsqueeze")
-def unsqueeze(node: Node) -> Tensor:
+def unsqueeze(node: Node) -> TensorFact:
     result = list(node.shape())
     axes = node.constants(1, "axes")
     for axis in sorted(axis_indices(axes, len(result) + len(axes))):
@@ -158,22 +162,22 @@ def unsqueeze(node: Node) -> Tensor:
 
 
 @rule("Transpose")
-def transpose(node: Node) -> Tensor:
+def transpose(node: Node) -> TensorFact:
     return transposed(node.input(0), node.integers("perm", range(len(node.shape()))[::-1]))
 
 
-def transposed(source: Tensor, order: list[int]) -> Tensor:
+def transposed(source: TensorFact, order: list[int]) -> TensorFact:
     shape = source.shape or ()
     if sorted(order) != list(range(len(shape))):
         raise RankError(f"{order} is no order for the axes of {shape_text(shape)}")
     result = tuple([shape[axis] for axis in order])
     fixed = numbers(result) if source.values else None
     values = picked(source, [range(n) for n in fixed], order) if fixed else None
-    return Tensor(result, values, source.span)
+    return TensorFact(result, values, source.span)
 
 
 @rule("Expand")
-def expand(node: Node) -> Tensor:
+def expand(node: Node) -> TensorFact:
     shape, target = node.shape(), given_shape(node, 1)
     node.does = lambda: f"expands {shape_text(shape)} to {shape_text(target)}"
     result = node.broadcast(shape, target)
@@ -183,23 +187,23 @@ def expand(node: Node) -> Tensor:
 
 
 @rule("Tile")
-def tile(node: Node) -> Tensor:
+def tile(node: Node) -> TensorFact:
     pairs = zip(node.shape(), given_shape(node, 1), strict=True)
     return _repeat(node, tuple(plain(extent * times) for extent, times in pairs))
 
 
-def _repeat(node: Node, shape: Shape) -> Tensor:
+def _repeat(node: Node, shape: Shape) -> TensorFact:
     source = node.input(0)
     values = repeated(source, shape)
-    return Tensor(shape, values, source.span if values else span_of(node, source))
+    return TensorFact(shape, values, source.span if values else span_of(node.known, source))
 
 
 @rule("Concat")
-def concat(node: Node) -> Tensor:
+def concat(node: Node) -> TensorFact:
     return joined(node, node.tensors(), node.integer("axis", 1))
 
 
-def joined(node: Node, tensors: list[Tensor], along: int) -> Tensor:
+def joined(node: Node, tensors: list[TensorFact], along: int) -> TensorFact:
     shapes = [tensor.shape or () for tensor in tensors]
     first = shapes[0]
     (axis,) = axis_indices([along], len(first))
@@ -208,19 +212,36 @@ def joined(node: Node, tensors: list[Tensor], along: int) -> Tensor:
     )
     rest = first[:axis] + first[axis + 1 :]
     for shape in shapes[1:]:
+        if len(shape) != len(first):
+            raise RankError(f"{shape_text(first)} and {shape_text(shape)} differ in rank")
         rest = node.same_shape(rest, shape[:axis] + shape[axis + 1 :])
     result = (*rest[:axis], total([shape[axis] for shape in shapes]), *rest[axis:])
-    if not is_small(result):
-        coordinates = axis == len(first) - 1 and all(shape[axis] == 1 for shape in shapes)
-        return Tensor(result, columns=[span_of(node, t) for t in tensors] if coordinates else ())
+    known = node.known
+    parts = [p for t in tensors if (p := t.elements()) is not None] if is_small(result) else []
+    listed = len(parts) == len(tensors) and sum(map(len, parts)) == count(result)
+    joint = TensorFact(result)
+    if not listed or any(Placeholder in map(type, part) for part in parts):
+        joint.span = mixed(known, tensors, whole=True)
+        if axis == len(first) - 1:
+            joint.columns = _columns(node, tensors)
+    if not listed:
+        return joint
     rows = count(result[:axis]) if count(result) else 0
-    parts = [part for tensor in tensors if (part := tensor.elements()) is not None]
-    if len(parts) < len(tensors) or sum(map(len, parts)) != count(result):
-        return Tensor(result)
     chunks = (
         p[row * len(p) // rows : (row + 1) * len(p) // rows] for row in range(rows) for p in parts
     )
-    return Tensor(result, [value for chunk in chunks for value in chunk])
+    joint.values = [value for chunk in chunks for value in chunk]
+    return joint
+
+
+def _columns(node: Node, tensors: list[TensorFact]) -> list[Span | None]:
+    """Of tensors that stand side by side, if they are narrow enough to be coordinates."""
+    columns: list[Span | None] = []
+    for tensor in tensors:
+        if not tensor.columns and (tensor.shape or ())[-1] != 1:
+            return []
+        columns += tensor.columns or [span_of(node.known, tensor)]
+    return columns if len(columns) <= MAX_AXES else []
 
 
 @rule("DepthToSpace", "spreads the channels of {0} over square blocks")

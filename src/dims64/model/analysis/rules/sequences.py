@@ -3,49 +3,50 @@
 from dims64.model.analysis.folding import reshaped
 from dims64.model.analysis.node import Node, axis_index, replaced, rule
 from dims64.model.analysis.rules.reshaping import joined
-from dims64.model.analysis.tensor import MAX_FOLDED, Extent, Tensor, UnseenError, total
+from dims64.model.analysis.spans import part_of
+from dims64.model.analysis.tensor import MAX_FOLDED, Extent, TensorFact, UnseenError, total
 
 
-def _items(node: Node) -> list[Tensor]:
+def _items(node: Node) -> list[TensorFact]:
     items = node.input(0).items
     if items is None:
         raise UnseenError("its input is not a sequence")
     return list(items)
 
 
-def _sequence(items: list[Tensor]) -> Tensor:
+def _sequence(items: list[TensorFact]) -> TensorFact:
     if len(items) > MAX_FOLDED:
         raise UnseenError(f"it makes a sequence of more than {MAX_FOLDED} tensors")
-    return Tensor(None, items=tuple(items))
+    return TensorFact(None, items=tuple(items))
 
 
 @rule("Optional OptionalGetElement")
-def optional(node: Node) -> Tensor:
+def optional(node: Node) -> TensorFact:
     return node.input(0).copy()
 
 
 @rule("OptionalHasElement")
-def has_element(node: Node) -> Tensor:
-    return Tensor((), [int(node.has(0))])
+def has_element(node: Node) -> TensorFact:
+    return TensorFact((), [int(node.has(0))])
 
 
 @rule("SequenceEmpty SequenceConstruct")
-def construct(node: Node) -> Tensor:
+def construct(node: Node) -> TensorFact:
     return _sequence(node.tensors())
 
 
 @rule("SequenceAt")
-def at(node: Node) -> Tensor:
+def at(node: Node) -> TensorFact:
     return _items(node)[node.constants(1)[0]].copy()
 
 
 @rule("SequenceLength")
-def length(node: Node) -> Tensor:
-    return Tensor((), [len(_items(node))])
+def length(node: Node) -> TensorFact:
+    return TensorFact((), [len(_items(node))])
 
 
 @rule("SequenceInsert")
-def insert(node: Node) -> Tensor:
+def insert(node: Node) -> TensorFact:
     items = _items(node)
     position = node.constants(2)[0] if node.has(2) else len(items)
     if abs(position) > len(items):
@@ -55,14 +56,14 @@ def insert(node: Node) -> Tensor:
 
 
 @rule("SequenceErase")
-def erase(node: Node) -> Tensor:
+def erase(node: Node) -> TensorFact:
     items = _items(node)
     del items[node.constants(1)[0] if node.has(1) else -1]
     return _sequence(items)
 
 
 @rule("SplitToSequence", "splits {0} into parts of given sizes")
-def split(node: Node) -> Tensor:
+def split(node: Node) -> TensorFact:
     shape = node.shape()
     axis = node.axis(len(shape), 0)
     extent = shape[axis]
@@ -76,11 +77,12 @@ def split(node: Node) -> Tensor:
     else:
         raise UnseenError("the length of its sequence depends on the sizes")
     keep = node.has(1) or node.integer("keepdims", 1)
-    return _sequence([Tensor(replaced(shape, axis, *[size] * bool(keep))) for size in sizes])
+    parts = (replaced(shape, axis, *[size] * bool(keep)) for size in sizes)
+    return _sequence([part_of(node, node.input(0), part, None) for part in parts])
 
 
 @rule("ConcatFromSequence")
-def concatenate(node: Node) -> Tensor:
+def concatenate(node: Node) -> TensorFact:
     items, axis = _items(node), node.integer("axis")
     if node.integer("new_axis", 0):
         axis = axis_index(axis, len(items[0].shape or ()) + 1)

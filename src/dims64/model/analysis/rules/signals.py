@@ -33,7 +33,11 @@ def fourier(node: Node) -> Shape:
 
 @rule("STFT")
 def short_time_fourier(node: Node) -> Shape:
-    batch, samples, *_ = node.shape()
+    batch, samples, *parts = node.shape()
+    node.does = "takes {0} as real or complex samples"
+    for extent in parts:
+        node.not_empty((extent,))
+        node.at_most(extent, 2)
     (step,) = node.extents(1)
     (frame,) = node.extents(3) if node.has(3) else node.shape(2)
     node.does = lambda: f"cuts {samples} samples into frames of {frame}, in steps of {step}"

@@ -1,11 +1,13 @@
 """Operators that cut a tensor down along its axes, or pad it."""
 
-from dims64.model.analysis.folding import part_of, picked
+from dims64.model.analysis.bounds import is_real
+from dims64.model.analysis.folding import picked
 from dims64.model.analysis.node import Node, Output, axis_indices, replaced, rule
+from dims64.model.analysis.spans import mixed, part_of, span_of
 from dims64.model.analysis.tensor import (
     Extent,
     Shape,
-    Tensor,
+    TensorFact,
     UnseenError,
     ceil_div,
     numbers,
@@ -20,7 +22,7 @@ _BEYOND = 2**31 - 1
 
 
 @rule("Slice")
-def slice_(node: Node) -> Tensor:
+def slice_(node: Node) -> TensorFact:
     shape = node.shape()
     starts, ends = node.extents(1, "starts"), node.extents(2, "ends")
     axes = axis_indices(node.constants(3, "axes") or range(len(starts)), len(shape))
@@ -66,7 +68,7 @@ def _position(node: Node, index: Extent, extent: Extent, low: int, high: Extent)
     return known.select(known.less(index, 0), from_end, known.minimum(index, high))
 
 
-def _section(node: Node, shape: Shape, cuts: dict[int, tuple[Extent, int]]) -> Tensor:
+def _section(node: Node, shape: Shape, cuts: dict[int, tuple[Extent, int]]) -> TensorFact:
     """`cuts` gives an axis's first position and its step."""
     source = node.input(0)
     fixed = numbers(shape) if source.elements() else None
@@ -76,6 +78,8 @@ def _section(node: Node, shape: Shape, cuts: dict[int, tuple[Extent, int]]) -> T
         if isinstance(first, int):
             positions.append(range(first, first + length * step, step))
     values = picked(source, positions) if fixed and len(positions) == len(shape) else None
+    if values is None and shape == source.shape:
+        return TensorFact(shape, span=span_of(node.known, source))
     return part_of(node, source, shape, values)
 
 
@@ -104,7 +108,7 @@ def split(node: Node) -> list[Output]:
 
 
 @rule("Pad")
-def pad(node: Node) -> Shape:
+def pad(node: Node) -> TensorFact:
     shape, known = node.shape(), node.known
     pads = node.extents(1, "pads" if node.scope.opset > 1 else "paddings")
     axes = axis_indices(node.constants(3), len(shape)) if node.has(3) else range(len(shape))
@@ -123,7 +127,12 @@ def pad(node: Node) -> Shape:
             node.at_most(plain(widest + 1) if mode == "reflect" else 1, kept)
     if mode == "wrap":
         node.at_most(1, volume(shape))
-    return tuple(result)
+    source = node.input(0)
+    if mode != "constant" or (span := span_of(known, source)) is None:
+        return part_of(node, source, tuple(result), None)
+    zero = 0.0 if is_real(span) else 0
+    fill = node.input(2) if node.has(2) else TensorFact((), [zero])
+    return TensorFact(tuple(result), span=mixed(known, [source, fill], whole=False))
 
 
 @rule("CenterCropPad")

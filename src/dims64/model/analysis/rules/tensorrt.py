@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from dims64.model.analysis.folding import require_indices
 from dims64.model.analysis.node import Node, Output, replaced, rule
 from dims64.model.analysis.rules.attention import by_heads
 from dims64.model.analysis.rules.generators import given_shape
 from dims64.model.analysis.rules.matrices import product, swapped
 from dims64.model.analysis.rules.resampling import scaled
 from dims64.model.analysis.rules.reshaping import reshaped_to, transposed
-from dims64.model.analysis.tensor import Extent, Shape, Tensor, ceil_div, plain
+from dims64.model.analysis.spans import require_indices
+from dims64.model.analysis.tensor import Extent, Shape, TensorFact, ceil_div, plain
 
 
 @rule("TRT_Scale")
@@ -24,7 +24,7 @@ def ragged_softmax(node: Node) -> Shape:
 
 
 @rule("TRT_Shuffle")
-def shuffle(node: Node) -> Tensor:
+def shuffle(node: Node) -> TensorFact:
     tensor = transposed(node.input(0), node.integers("first_perm"))
     if node.has(1) or node.attribute("reshape_dims"):
         target = tuple(node.extents(1, "reshape_dims"))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from dims64.model.analysis.node import Node, Output, rule
 from dims64.model.analysis.tensor import (
     Extent,
+    RankError,
     Shape,
     UnseenError,
     ceil_div,
@@ -125,7 +126,13 @@ def transposed_convolution(node: Node) -> Shape:
 def pool(node: Node) -> list[Output]:
     shape = node.shape()
     node.at_most(1, shape[1])
-    return [(*shape[:2], *_slide(node, shape[2:], node.integers("kernel_shape")))] * 2
+    kernel = node.integers("kernel_shape")
+    if len(kernel) != len(shape) - 2 and kernel:
+        raise RankError(f"it slides a window of {shape_text(kernel)} over {shape_text(shape)}")
+    if node.text("auto_pad").startswith("SAME") and max(node.integers("dilations"), default=1) > 1:
+        # The shape is the specification's. ONNX Runtime's is smaller, and TensorRT has none.
+        node.give_up("runtimes differ on a pool that has both SAME padding and a dilation")
+    return [(*shape[:2], *_slide(node, shape[2:], kernel))] * 2
 
 
 @rule("GlobalAveragePool GlobalLpPool GlobalMaxPool", "pools {0}")
