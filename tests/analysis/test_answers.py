@@ -1,7 +1,5 @@
 """The questions that an analysis answers, and what it says where it cannot."""
 
-from dataclasses import replace
-
 import numpy as np
 import onnx
 import pytest
@@ -73,8 +71,11 @@ def test_an_input_without_a_shape(tmp_path):
     model = read_model(save_graph(tmp_path, "g (float[] x) => (float[] y) { y = Transpose(x) }"))
     assert not analyze(model).is_complete
     assert analyze(model).output_shapes({"x": (2, 3)}) == {"y": (3, 2)}
-    given = replace(model.inputs[0], shape=("N", 3))
-    assert str(analyze(model, inputs=[given]).outputs["y"]) == "[3, N]"
+    assert str(analyze(model, inputs={"x": ["N", 3, -1]}).outputs["y"]) == "[x[2], 3, N]"
+    with pytest.raises(ShapeError, match="there is no input 'X'"):
+        analyze(model, inputs={"X": [1]})
+    with pytest.raises(ShapeTypeError, match="give a mapping"):
+        analyze(model, inputs=[[1]])
 
 
 def test_a_small_constant_in_another_file_is_read_if_it_is_there(tmp_path):

@@ -1,10 +1,13 @@
 """Ranges against what the graph can run."""
 
+import warnings
+
 import onnx
 import pytest
 from support import models
 from support.command import dims64
 from support.graphs import CACHED, CHUNKED, parse_graph, save_graph, save_unet
+from support.oracles import Runtime
 
 from dims64 import Dims64Warning, ProfileError, build, check
 
@@ -108,6 +111,19 @@ def test_sizes_that_run_only_with_some_data_are_a_warning(tmp_path):
     assert check(model, {"S": (1, 8, 32)}).warnings == ()
     with pytest.warns(Dims64Warning, match="to be sure to run, S must be at most 32, but at max"):
         check(model, {"S": (1, 8, 34)})
+
+
+def test_sizes_without_a_formula_are_tried_one_by_one(tmp_path):
+    text = """g (float[T] x) => (float[] y) <float half = {0.5}> {
+        s = Shape(x) f = Cast<to = 1>(s) root = Pow(f, half) side = Cast<to = 7>(root)
+        square = Concat<axis = 0>(side, side) y = Reshape(x, square) }"""
+    model = save_graph(tmp_path, text)
+    runtime = Runtime(model.read_bytes())
+    assert runtime.output_shapes({"x": (196,)})
+    assert not runtime.output_shapes({"x": (200,)})
+    assert "cannot run at T=200 (its max)" in refusal(model, {"T": (4, 16, 200)})
+    with warnings.catch_warnings(action="ignore"):
+        assert check(model, {"T": (4, 16, 196)}).profiles
 
 
 def test_force_turns_the_refusal_into_a_warning(tmp_path):

@@ -14,6 +14,8 @@ import dims64.layout
 from dims64.cli import main
 
 RAW = ("ffi", "lib")  # dims64.h documents these
+# Users get these from calls, so their constructors are free to change.
+RESULTS = ("Analysis", "BuiltEngine", "Checked", "Inspection", "Plan", "Suggestion")
 
 
 def signature(function):
@@ -42,7 +44,7 @@ def python_surface():
     for module in (dims64, dims64.cuda, dims64.layout):
         for short in module.__all__:
             name, value = f"{module.__name__}.{short}", getattr(module, short)
-            yield name if short in RAW else name + signature(value)
+            yield name if short in RAW + RESULTS else name + signature(value)
             for member in members(value) if isinstance(value, type) else ():
                 yield f"{name}.{member}{signature(getattr(value, member, None))}"
 

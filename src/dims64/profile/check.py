@@ -7,7 +7,7 @@ from typing import Any
 
 from dims64.errors import ProfileError
 from dims64.files import StrPath
-from dims64.model.analysis import Analysis, Unseen, analyze
+from dims64.model.analysis import Analysis, Unseen
 from dims64.model.declared import Declared
 from dims64.model.file import OnnxModel, read_model
 from dims64.model.weights import require_weights
@@ -19,7 +19,7 @@ from dims64.profile.buffers import (
     read_formats,
     volume_faults,
 )
-from dims64.profile.graph_check import GraphCheck, domains
+from dims64.profile.graph_check import GraphCheck, domains, faults_by_number
 from dims64.profile.inputs import input_faults, input_warnings, with_given_shapes
 from dims64.profile.inspection import unseen_lines
 from dims64.profile.profile import Profile, Profiles, read_profiles
@@ -79,7 +79,7 @@ def check_model(
 ) -> Checked:
     """Like `check`, but needs no weight files. `inputs` stands in for the model's own."""
     inputs = with_given_shapes(model.inputs if inputs is None else inputs, profiles)
-    analysis = analyze(model, inputs=inputs)
+    analysis = Analysis(model, {each.name: each for each in (*model.inputs, *inputs)})
     outputs = [output_buffer(each, analysis) for each in model.outputs]
     return check_declared(inputs, outputs, profiles, analysis, force=force, io_formats=io_formats)
 
@@ -108,12 +108,14 @@ def check_declared(
     for index, (profile, resolution) in enumerate(zip(profiles, resolutions, strict=True)):
         label = f"profile {profile.name or index}: " if len(profiles) > 1 else ""
         graph = GraphCheck(conditions, accepted, resolution.axes, doubts)
-        own = resolution.faults or volume_faults(outputs, resolution.axes)
+        own = resolution.faults or list(volume_faults(outputs, resolution.axes))
         faults += (label + fault for fault in own)
         refusals = [label + fault for fault in graph.faults]
         if refusals:
             # `--dim` cannot stand beside shapes that say otherwise, so it must replace them all.
             refusals[-1] += graph.advice(every_axis=bool(profile.inputs))
+        elif analysis and not own:
+            refusals = [label + fault for fault in faults_by_number(analysis, resolution.axes)]
         (notes if force else faults).extend(refusals)
         notes += (label + gap for gap in graph.gaps)
     notes += _unseen_notes(analysis.unseen if analysis else ())

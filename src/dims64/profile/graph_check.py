@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from dims64.model.analysis import Analysis
 from dims64.model.declared import Declared
 from dims64.profile.limits import MAX_EXTENT
 from dims64.profile.mending import along, mended, nearest
@@ -169,6 +170,22 @@ class GraphCheck:
                     if (size := fine.first_missing(part)) is not None:
                         return point | {name: size}
         return None
+
+
+def faults_by_number(analysis: Analysis, axes: Mapping[str, Range]) -> Iterator[str]:
+    """Tries min, opt and max one by one, which settles sizes that the graph has no formula for."""
+    ends: dict[tuple[int, ...], list[str]] = {}
+    for end in Range._fields:
+        ends.setdefault(tuple(getattr(given, end) for given in axes.values()), []).append(end)
+    for sizes, names in ends.items():
+        point = dict(zip(axes, sizes, strict=True))
+        if broken := analysis.broken_at(point):
+            where = f" (its {' and '.join(names)})" if len(ends) > 1 else ""
+            yield (
+                f"the model cannot run at {_sizes_text(point, frozenset(point))}{where}\n"
+                f"  {broken.explanation}\n"
+                "  no rule was found for the sizes that work; try those that it was exported with"
+            )
 
 
 def _first_broken(conditions: Sequence[Condition], point: Mapping[str, int]) -> Condition | None:

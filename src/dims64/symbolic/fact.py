@@ -16,7 +16,7 @@ MAX_AXES = 64  # as in NumPy; ONNX has tensors that TensorRT's limit of 8 would 
 class ShapeFact:
     """An immutable shape whose extents are each a `TDim` or None, or whose rank is unknown.
 
-    An extent is given as an integer, a symbol's name, a `TDim`, or None or -1 for unknown.
+    An extent is given as an integer, a symbol's name, a `TDim`, or None, -1 or "?" for unknown.
     `ShapeFact()` has unknown rank, and `ShapeFact([])` is a scalar's.
     """
 
@@ -157,7 +157,7 @@ def _axes(extents: Iterable[Any]) -> tuple[Any, ...]:
 
 def _extent(value: Any, axis: int) -> TDim | None:
     if isinstance(value, str):
-        return TDim.symbol(value)
+        return None if value == "?" else TDim.symbol(value)
     if value is None or (isinstance(value, TDim) and value.symbols):
         return value
     number = read_integer(value, f"axis {axis}")

@@ -24,16 +24,20 @@ class Request:
     values: dict[str, list[int]]
 
 
+def require_input_names(given: object, inputs: Collection[str], also: Collection[str] = ()) -> None:
+    if not isinstance(given, Mapping):
+        raise ShapeTypeError(f"give a mapping from inputs' names, not {brief(given)}")
+    for name in given:
+        if name not in inputs and name not in also:
+            raise ShapeError(f"there is no input {name!r}; {choices(str(name), inputs)}")
+
+
 def read_request(
     declared: Mapping[str, Declared], weights: Collection[str], shapes: Shapes, values: Values
 ) -> Request | None:
     """None if the sizes contradict what the inputs declare."""
     for given in (shapes, values):
-        if not isinstance(given, Mapping):
-            raise ShapeTypeError(f"give a mapping from inputs' names, not {brief(given)}")
-        for name in given:
-            if name not in declared and name not in weights:
-                raise ShapeError(f"there is no input {name!r}; {choices(str(name), declared)}")
+        require_input_names(given, declared, weights)
     request = Request(
         {},
         {name: _read_shape(name, shapes[name]) for name in shapes if name in declared},

@@ -1,6 +1,7 @@
 """`analyze`, and the questions that its result answers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -8,27 +9,28 @@ from dims64.errors import ShapeError
 from dims64.files import StrPath
 from dims64.model.analysis.findings import DataDependent, Unseen
 from dims64.model.analysis.passes import walk_until_settled
-from dims64.model.analysis.request import Request, Shapes, Values, read_request
+from dims64.model.analysis.request import Request, Shapes, Values, read_request, require_input_names
 from dims64.model.analysis.tensor import Extent, TensorFact
 from dims64.model.declared import Declared
 from dims64.model.file import OnnxModel, read_model
+from dims64.model.named_shape import read_named_shape
 from dims64.symbolic import Condition, ShapeFact, TDim
 from dims64.text import choices
 
 OutputShapes: TypeAlias = dict[str, tuple[int | None, ...] | None]
 
 
-def analyze(model: StrPath | OnnxModel, *, inputs: Sequence[Declared] | None = None) -> "Analysis":
+def analyze(model: StrPath | OnnxModel, *, inputs: Mapping[str, Any] | None = None) -> "Analysis":
     """Works out every tensor's shape, and the conditions on the inputs' sizes, from the graph.
 
-    Each of `inputs` takes the place of the declared input that has its name.
+    `inputs` gives shapes in place of the declared ones: `{"x": ["N", 3, "H", "W"]}`.
     """
     model = model if isinstance(model, OnnxModel) else read_model(model)
     declared = {tensor.name: tensor for tensor in model.inputs}
-    for tensor in inputs or ():
-        if tensor.name not in declared:
-            raise ShapeError(f"there is no input {tensor.name!r}; {choices(tensor.name, declared)}")
-        declared[tensor.name] = tensor
+    if inputs is not None:
+        require_input_names(inputs, declared)
+        for name, shape in inputs.items():
+            declared[name] = replace(declared[name], shape=read_named_shape(shape, repr(name)))
     return Analysis(model, declared)
 
 
@@ -91,6 +93,22 @@ class Analysis:
         """None stands for an extent or a shape that is not known, as at a size that is refused."""
         return self._answer(shapes, values)[1]
 
+    def broken_at(self, sizes: Mapping[str, int]) -> Condition | None:
+        """The first condition that fails when the symbols have these sizes, if one is found.
+
+        It may be one that has no formula, and so is not among `conditions`.
+        """
+        verdict = self._verdict(sizes)
+        if verdict is None:
+            walked = Analysis(self._model, self._declared, Request(dict(sizes), {}, {}))
+            return walked._first_broken({}) if walked._verdict({}) is False else None
+        return self._first_broken(sizes)
+
+    def _first_broken(self, symbols: Mapping[str, int]) -> Condition | None:
+        given = symbols.keys()
+        decided = (condition for condition in self.conditions if condition.symbols <= given)
+        return next((condition for condition in decided if not condition.holds(symbols)), None)
+
     def _answer(self, shapes: Shapes, values: Values | None) -> tuple[bool | None, OutputShapes]:
         request = read_request(self._declared, self._weights, shapes, values or {})
         if request is None:
@@ -108,11 +126,9 @@ class Analysis:
         assumed = (c for c in self._findings.assumptions if c.symbols and c.symbols <= given)
         if not all(condition.holds(symbols) for condition in assumed):
             return None
-        for condition in self.conditions:
-            if not condition.symbols <= given:
-                settled = False
-            elif not condition.holds(symbols):
-                return False
+        if self._first_broken(symbols):
+            return False
+        settled = settled and all(condition.symbols <= given for condition in self.conditions)
         doubts = (c.symbols <= given and c.holds(symbols) for c in self.undecided)
         return True if settled and all(doubts) else None
 
