@@ -11,21 +11,17 @@ MISFITS = ("slides a window", "may start its last window")
 def is_stricter_on_purpose(graph, analysis, sizes, shapes):
     """ONNX Runtime lets pass some empty tensors, windows and slopes that TensorRT does not.
 
-    Each failed condition must be one of those at its own node, or come after one, where the
-    formulas no longer hold. `shapes` are ONNX Runtime's.
+    The first node that is refused must be one of those. Later conditions were simplified on the
+    assumption that it runs. `shapes` are ONNX Runtime's.
     """
     failed = [condition for condition in analysis.conditions if not condition.holds(sizes)]
-    excused, past = set(), set()
     for node in graph.nodes:
-        inner = [each for attribute in node.attribute for each in attribute.g.node]
-        names = {each.name for each in (node, *inner)}
-        used = {name for each in (node, *inner) for name in each.input}
-        own = [condition for condition in failed if condition.node in names]
-        is_empty = any(0 in shapes.get(name, ()) for name in (*used, *node.output))
-        if used & past or (own and (is_empty or all(differ(c, node, shapes) for c in own))):
-            past.update(node.output)
-            excused.update(own)
-    return failed and excused == set(failed)
+        parts = [node, *(each for attribute in node.attribute for each in attribute.g.node)]
+        if own := [c for c in failed if c.node in {each.name for each in parts}]:
+            used = [*node.output, *(name for each in parts for name in each.input)]
+            is_empty = any(0 in shapes.get(name, ()) for name in used)
+            return is_empty or all(differ(condition, node, shapes) for condition in own)
+    return False
 
 
 def differ(condition, node, shapes):
