@@ -8,6 +8,7 @@ import onnx
 import pytest
 from analysis.sweeping import all_sizes, analyze_proto, parse
 from support.oracles import Builder
+from support.versions import RTX_VERSION
 
 from dims64.model.analysis.walk import RULES
 
@@ -58,10 +59,16 @@ CASES = {
     "TRT_Attention(q, k, v)": "float[1, 2, 3, 8] q, float[1, 2, A, 8] k, float[1, 2, B, 8] v",
     "TRT_KVCacheUpdate(c, u, i)": "float[2, 2, 3, 8] c, float[2, 2, A, 8] u, int32[B] i",
 }
+ADDED_IN = {
+    **dict.fromkeys(("TRT_MoE", "TRT_Attention", "TRT_KVCacheUpdate"), (1, 5)),
+    "DistCollective": (1, 6),
+}
 
 
 @pytest.mark.parametrize("node", CASES, ids=lambda node: re.match(r"\w+", node)[0])
 def test_its_own_operator(node):
+    if any(node.startswith(name) and first > RTX_VERSION for name, first in ADDED_IN.items()):
+        pytest.skip("this TensorRT-RTX lacks the operator")
     outputs = ("y", "scales") if "DynamicQuantize" in node else ("y",)
     declared = ", ".join(f"float[] {name}" for name in outputs)
     nodes = f"{', '.join(outputs)} = trt.{node}"

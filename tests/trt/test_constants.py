@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import tensorrt_rtx as trt
 from onnx import helper
+from support.versions import RTX_VERSION
 
 from dims64 import FormatError, OnnxTensor, ShapeError, ShapeTypeError
 from dims64.element_types import element_type
@@ -57,7 +58,7 @@ def test_weights_that_the_caller_dropped_reach_the_engine(builder, name, source)
     assert litter[0].tobytes() not in engine
 
 
-@pytest.mark.skipif(trt.__version__.startswith("1.4."), reason="1.4 needs a GPU for INT4")
+@pytest.mark.skipif(RTX_VERSION < (1, 5), reason="1.4 needs a GPU for INT4")
 def test_packed_int4_weights_reach_the_engine(builder):
     network = builder.create_network(0)
     constant = add_constant(network, weights("int4").reshape(64, 64))
