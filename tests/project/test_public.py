@@ -20,6 +20,8 @@ RESULTS = ("Analysis", "BuiltEngine", "Checked", "Inspection", "Plan", "Suggesti
 
 def signature(function):
     """Without types and defaults' values, which differ between versions of Python."""
+    if inspect.isbuiltin(function) or inspect.ismethoddescriptor(function):
+        return ""  # only Python 3.13 and later can tell a C function's arguments
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):  # not callable, or written in C
