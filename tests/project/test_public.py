@@ -20,8 +20,8 @@ RESULTS = ("Analysis", "BuiltEngine", "Checked", "Inspection", "Plan", "Suggesti
 
 def signature(function):
     """Without types and defaults' values, which differ between versions of Python."""
-    if inspect.isbuiltin(function) or inspect.ismethoddescriptor(function):
-        return ""  # only Python 3.13 and later can tell a C function's arguments
+    if str(getattr(function, "__text_signature__", "")).startswith(("($self", "($type")):
+        return ""  # Python 3.13 makes one up for a method that is written in C
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):  # not callable, or written in C
