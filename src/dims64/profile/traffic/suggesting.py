@@ -142,7 +142,7 @@ def _choice(boxes: list[Box], points: Points, rules: Rules, given: Mapping[str, 
 def _require_checked(
     choice: Choice, inputs: Sequence[Declared], conditions: Sequence[Condition], rules: Rules
 ) -> None:
-    """Holds the result against `check`'s own code, so that no file that fails it is written."""
+    """Holds the result against the conditions with `check`'s own code, before it is written."""
     for profile in choice.profiles:
         resolution = Resolution(profile, inputs)
         graph = GraphCheck(conditions, rules.accepted, resolution.axes)
