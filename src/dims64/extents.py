@@ -10,7 +10,7 @@ from dims64.dims import DYNAMIC, INT64_MAX, MAX_RANK, Dims64, ffi
 from dims64.errors import ShapeError, ShapeOverflowError, ShapeTypeError
 from dims64.text import a
 
-_STRUCT_BYTES = ffi.sizeof("Dims64")
+STRUCT_BYTES: int = ffi.sizeof("Dims64")
 _OLD_STRUCT_BYTES = 36
 _COUNTED_AXES = 1000  # enough to name any real rank, and an end to an endless iterator
 
@@ -95,10 +95,10 @@ def read_struct(data: Any) -> Dims64:
     if view.nbytes == _OLD_STRUCT_BYTES:
         raise ShapeError(
             f"{view.nbytes} bytes is the int32 Dims of TensorRT 9 and earlier, not the "
-            f"{_STRUCT_BYTES}-byte Dims64; widen its extents to int64, or use TensorRT 10 or later"
+            f"{STRUCT_BYTES}-byte Dims64; widen its extents to int64, or use TensorRT 10 or later"
         )
-    if view.nbytes != _STRUCT_BYTES:
-        raise ShapeError(f"a Dims64 is {_STRUCT_BYTES} bytes, but {view.nbytes} were given")
+    if view.nbytes != STRUCT_BYTES:
+        raise ShapeError(f"a Dims64 is {STRUCT_BYTES} bytes, but {view.nbytes} were given")
     return Dims64.from_bytes(view.tobytes())
 
 

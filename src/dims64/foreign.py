@@ -6,8 +6,7 @@ from typing import Any
 
 from dims64.dims import MAX_RANK, Dims64, ffi
 from dims64.errors import ShapeError, ShapeTypeError
-
-STRUCT_BYTES: int = ffi.sizeof("Dims64")
+from dims64.extents import STRUCT_BYTES
 
 
 def get_cdef() -> str:

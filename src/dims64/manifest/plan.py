@@ -12,6 +12,7 @@ from dims64.manifest.request import Binder, listed
 from dims64.profile.buffers import Buffer
 from dims64.profile.check import Checked
 from dims64.profile.graph_check import domains, requirement
+from dims64.profile.ranges import box_of
 from dims64.profile.resolve import ResolvedProfile
 from dims64.symbolic import Condition
 from dims64.symbolic.sizes.accepted import AcceptedSizes, accepted_sizes, essential
@@ -54,8 +55,7 @@ class Planner:
         self._limits = [list(each.axes.items()) for each in checked.profiles]
         # Most conditions hold everywhere inside a profile, and need no test on each request.
         self._conditions = [
-            essential(checked.conditions, {name: (r.min, r.max) for name, r in each.axes.items()})
-            for each in checked.profiles
+            essential(checked.conditions, box_of(each.axes)) for each in checked.profiles
         ]
         self._inputs = _grouped(checked.inputs)
         self._outputs = _grouped(checked.outputs)

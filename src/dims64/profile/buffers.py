@@ -11,7 +11,7 @@ from dims64.layout import check_format, nbytes, tensor_format
 from dims64.model.analysis import Analysis
 from dims64.model.declared import Axis, Declared
 from dims64.profile.limits import NARROWED_TYPES, volume_fault
-from dims64.profile.ranges import Range
+from dims64.profile.ranges import Range, box_of, sizes_at
 from dims64.symbolic import ShapeFact, TDim
 from dims64.text import choices
 
@@ -40,7 +40,7 @@ class Buffer:
     def shape_at(self, axes: Mapping[str, Range], end: str) -> tuple[int | None, ...] | None:
         if self.shape.rank is None:
             return None
-        values = {name: getattr(sizes, end) for name, sizes in axes.items()}
+        values = sizes_at(axes, end)
         return tuple(_extent_at(extent, values) for extent in self.shape)
 
     def nbytes_at(self, axes: Mapping[str, Range], end: str) -> int | None:
@@ -50,7 +50,7 @@ class Buffer:
         """No shape inside the ranges passes this. That at max may: `x[k:]` shrinks as k grows."""
         if self.shape.rank is None:
             return None
-        box = {name: (sizes.min, sizes.max) for name, sizes in axes.items()}
+        box = box_of(axes)
         highs = (inf if extent is None else extent.bounds(box)[1] for extent in self.shape)
         return tuple(None if high == inf else max(int(high), 0) for high in highs)
 

@@ -6,9 +6,10 @@ from dims64.model.analysis import Analysis
 from dims64.model.declared import Declared
 from dims64.profile.limits import MAX_EXTENT
 from dims64.profile.mending import along, mended, nearest
-from dims64.profile.ranges import Range
+from dims64.profile.ranges import Range, box_of, sizes_at
 from dims64.profile.resolve import dim_flag
 from dims64.symbolic import Condition
+from dims64.symbolic.condition import first_broken
 from dims64.symbolic.sizes import AcceptedSizes, AxisSizes, solve_axis
 from dims64.symbolic.sizes.accepted import unguarded
 from dims64.symbolic.sizes.words import state
@@ -40,7 +41,7 @@ class GraphCheck:
         doubts: Sequence[Condition] = (),
     ) -> None:
         """`doubts` are enough for their nodes to run, but with some data not needed."""
-        box = {name: (given.min, given.max) for name, given in axes.items()}
+        box = box_of(axes)
         self._conditions, self._doubts = (
             [unguarded(each, box) for each in given if each.symbols <= axes.keys()]
             for given in (conditions, doubts)
@@ -64,7 +65,7 @@ class GraphCheck:
         return f"\n  try{', in place of these shapes' if every_axis else ''}: {flags}"
 
     def _point(self, end: str) -> dict[str, int]:
-        return {name: getattr(given, end) for name, given in self._axes.items()}
+        return sizes_at(self._axes, end)
 
     def _faults_of_model(self) -> Iterator[str]:
         for condition in self._conditions:
@@ -78,7 +79,7 @@ class GraphCheck:
             broken = {
                 end: condition
                 for end, size in given._asdict().items()
-                if (condition := _first_broken(own, {name: size}))
+                if (condition := first_broken(own, {name: size}))
             }
             if broken:
                 self._refused.add(name)
@@ -98,7 +99,7 @@ class GraphCheck:
         yield from dict.fromkeys(condition.explanation for condition in broken.values())
         for size in dict.fromkeys(wrong.values()):
             near = nearest(axis.sizes, size)
-            if len(near) == 2 and not any(_first_broken(own, {name: n}) for n in near):
+            if len(near) == 2 and not any(first_broken(own, {name: n}) for n in near):
                 yield f"the nearest sizes to {size} that work are {near[0]} and {near[1]}"
 
     def _faults_between(self) -> Iterator[str]:
@@ -176,7 +177,7 @@ def faults_by_number(analysis: Analysis, axes: Mapping[str, Range]) -> Iterator[
     """Tries min, opt and max one by one, which settles sizes that the graph has no formula for."""
     ends: dict[tuple[int, ...], list[str]] = {}
     for end in Range._fields:
-        ends.setdefault(tuple(getattr(given, end) for given in axes.values()), []).append(end)
+        ends.setdefault(tuple(sizes_at(axes, end).values()), []).append(end)
     for sizes, names in ends.items():
         point = dict(zip(axes, sizes, strict=True))
         if broken := analysis.broken_at(point):
@@ -186,10 +187,6 @@ def faults_by_number(analysis: Analysis, axes: Mapping[str, Range]) -> Iterator[
                 f"  {broken.explanation}\n"
                 "  no rule was found for the sizes that work; try those that it was exported with"
             )
-
-
-def _first_broken(conditions: Sequence[Condition], point: Mapping[str, int]) -> Condition | None:
-    return next((each for each in conditions if not each.holds(point)), None)
 
 
 def _must(name: str, axis: AxisSizes) -> str:

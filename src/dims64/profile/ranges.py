@@ -39,6 +39,16 @@ class Range(NamedTuple):
         return str(self.min) if len(set(self)) == 1 else f"{self.min}:{self.opt}:{self.max}"
 
 
+def sizes_at(axes: Mapping[str, Range], end: str) -> dict[str, int]:
+    """`end` is "min", "opt" or "max"."""
+    return {name: getattr(given, end) for name, given in axes.items()}
+
+
+def box_of(axes: Mapping[str, Range]) -> dict[str, tuple[int, int]]:
+    """Each axis's min and max, as `TDim.bounds` takes them."""
+    return {name: (given.min, given.max) for name, given in axes.items()}
+
+
 class ShapeRange(NamedTuple):
     """An input's smallest, usual and largest shape. For a shape tensor these are its values."""
 

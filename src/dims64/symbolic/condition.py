@@ -1,6 +1,6 @@
 """`Condition`: something that an operator requires of the sizes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import eq, le
@@ -96,3 +96,7 @@ class Condition:
         wording = "broadcasts with" if self.relation == "broadcasts" else self.relation
         unless = f", unless {self.unless}" if self.unless else ""
         return f"{self.left} {wording} {self.right}{unless}"
+
+
+def first_broken(conditions: Iterable[Condition], sizes: Mapping[str, int]) -> Condition | None:
+    return next((each for each in conditions if not each.holds(sizes)), None)

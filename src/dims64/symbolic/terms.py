@@ -95,6 +95,16 @@ def as_atom(terms: Terms) -> Atom | None:
     return None
 
 
+def is_total(terms: Terms) -> bool:
+    """Whether it has a value at every size: it neither broadcasts nor divides by a symbol."""
+    return all(
+        atom.kind != "broadcast"
+        and (atom.kind != "floordiv" or as_constant(atom.operands[1]))
+        and all(map(is_total, atom.operands))
+        for atom in atoms(terms)
+    )
+
+
 def split_constant(terms: Terms) -> tuple[Terms, int]:
     if terms and not terms[-1][0]:
         return terms[:-1], terms[-1][1]

@@ -6,7 +6,7 @@ from dims64.model.analysis.algebra import Algebra
 from dims64.model.analysis.tensor import Extent, plain
 from dims64.symbolic import Condition, TDim
 from dims64.symbolic.tdim import terms_of
-from dims64.symbolic.terms import Terms, as_constant, atoms
+from dims64.symbolic.terms import is_total
 
 _MAX_RULES = 32  # each is tried against all the others
 
@@ -39,7 +39,7 @@ def _suppose(known: Algebra, conditions: Iterable[Condition]) -> list[list[_Way]
     for condition in conditions:
         # One that may have no value leans on an earlier one, which must not be dropped for it.
         if all(
-            _is_total(terms_of(dim)) for dim in (condition.left, condition.right, condition.guard)
+            is_total(terms_of(dim)) for dim in (condition.left, condition.right, condition.guard)
         ):
             first, *others = ways = _ways(condition)
             if others:
@@ -82,12 +82,3 @@ def _is_met_each_way(known: Algebra, condition: Condition, ways: list[_Way]) -> 
             if not _is_met(known, condition):
                 return False
     return True
-
-
-def _is_total(terms: Terms) -> bool:
-    return all(
-        atom.kind != "broadcast"
-        and (atom.kind != "floordiv" or as_constant(atom.operands[1]))
-        and all(map(_is_total, atom.operands))
-        for atom in atoms(terms)
-    )

@@ -9,7 +9,7 @@ from dims64.errors import ShapeError, ShapeTypeError
 from dims64.extents import read_integer
 from dims64.model.analysis.findings import Findings
 from dims64.model.analysis.tensor import Extent, TensorFact, count
-from dims64.model.declared import MAX_SHAPE_TENSOR_VALUES, Declared
+from dims64.model.declared import Declared
 from dims64.symbolic import ShapeFact, TDim
 from dims64.text import choices
 
@@ -96,10 +96,7 @@ def _axes(declared: Declared) -> tuple[int | str, ...] | None:
 
 
 def _value_symbols(declared: Declared) -> tuple[int | str, ...] | None:
-    length = declared.value_count
-    if declared.is_shape_tensor and length is not None and length <= MAX_SHAPE_TENSOR_VALUES:
-        return declared.variables
-    return None
+    return declared.variables if declared.is_shape_tensor else None
 
 
 def _read_shape(name: str, shape: Any) -> tuple[int, ...]:

@@ -15,6 +15,7 @@ from dims64.model.declared import Declared
 from dims64.model.file import OnnxModel, read_model
 from dims64.model.named_shape import read_named_shape
 from dims64.symbolic import Condition, ShapeFact, TDim
+from dims64.symbolic.condition import first_broken
 from dims64.text import choices
 
 OutputShapes: TypeAlias = dict[str, tuple[int | None, ...] | None]
@@ -102,12 +103,12 @@ class Analysis:
         if verdict is None:
             walked = Analysis(self._model, self._declared, Request(dict(sizes), {}, {}))
             return walked._first_broken({}) if walked._verdict({}) is False else None
-        return self._first_broken(sizes)
+        return None if verdict else self._first_broken(sizes)
 
     def _first_broken(self, symbols: Mapping[str, int]) -> Condition | None:
         given = symbols.keys()
         decided = (condition for condition in self.conditions if condition.symbols <= given)
-        return next((condition for condition in decided if not condition.holds(symbols)), None)
+        return first_broken(decided, symbols)
 
     def _answer(self, shapes: Shapes, values: Values | None) -> tuple[bool | None, OutputShapes]:
         request = read_request(self._declared, self._weights, shapes, values or {})

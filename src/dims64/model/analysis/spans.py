@@ -22,6 +22,7 @@ from dims64.model.analysis.tensor import (
     Step,
     TensorFact,
     Value,
+    are_known,
     plain,
     volume,
 )
@@ -102,7 +103,7 @@ def bounded(known: Algebra, result: TensorFact, operator: str, *inputs: TensorFa
         return result
     result.from_data = from_data
     result.step = Step(operator, inputs)
-    if result.values is None or Placeholder in map(type, result.values):
+    if not are_known(result.values):
         result.span = _after(known, result.step, [span_of(known, tensor) for tensor in inputs])
     return result
 
@@ -202,8 +203,7 @@ def _given(
 
 def part_of(node: Node, source: TensorFact, shape: Shape, values: list[Value] | None) -> TensorFact:
     """A tensor that holds some of the source's elements."""
-    known = values is not None and Placeholder not in map(type, values)
-    span = None if known else span_of(node.known, source)
+    span = None if are_known(values) else span_of(node.known, source)
     return TensorFact(shape, values, span and some_of(span))
 
 

@@ -124,6 +124,11 @@ def tidy(extent: Extent) -> Extent:
     return plain(extent if shorter == terms else from_terms(shorter))
 
 
+def are_known(values: Sequence[Value] | None) -> bool:
+    """Whether every element is listed, so that a tensor needs no span."""
+    return values is not None and Placeholder not in map(type, values)
+
+
 def numbers(shape: Shape | None) -> tuple[int, ...] | None:
     """The shape, if it has no symbols."""
     if shape is None or TDim in map(type, shape):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from dims64.profile.traffic.cells import Integers
 from dims64.symbolic import Condition, TDim
+from dims64.symbolic.tdim import terms_of
 from dims64.symbolic.terms import Atom, Terms
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -49,10 +50,10 @@ class _Evaluation:
             name: max(int(sizes[name].max(initial=1)), -int(sizes[name].min(initial=0)))
             for name in extent.symbols
         }
-        self._type = np.int64 if self._magnitude(extent.terms) < _SAFE else object
+        self._type = np.int64 if self._magnitude(terms_of(extent)) < _SAFE else object
         self.defined = np.ones(count, np.bool_)
         """False where it divides by zero, or broadcasts sizes that differ."""
-        self.values = self._sum(extent.terms)
+        self.values = self._sum(terms_of(extent))
 
     def _magnitude(self, terms: Terms) -> int:
         """A bound on every value on the way."""

@@ -10,6 +10,7 @@ from dims64.profile.graph_check import domains
 from dims64.profile.limits import MAX_EXTENT, MAX_VOLUME
 from dims64.profile.ranges import Range
 from dims64.symbolic import Condition, TDim
+from dims64.symbolic.condition import first_broken
 from dims64.symbolic.sizes import SizeSet, accepted_sizes
 from dims64.symbolic.sizes.accepted import essential, substituted
 from dims64.symbolic.sizes.solve import narrow
@@ -85,7 +86,7 @@ class Rules:
         return state(condition)
 
     def runs(self, point: Point) -> bool:
-        return self._broken(dict(zip(self.axes, point, strict=True))) is None
+        return first_broken(self.conditions, dict(zip(self.axes, point, strict=True))) is None
 
     def next_size(self, axis: int, size: int) -> int:
         """The least size above this one that the axis takes. There must be one."""
@@ -98,7 +99,7 @@ class Rules:
         """
         point = dict(zip(self.axes, corner, strict=True))
         for _ in range(2 * len(self.axes) + 1):
-            if (broken := self._broken(point)) is None:
+            if (broken := first_broken(self.conditions, point)) is None:
                 return tuple(point.values())
             moves = [
                 (abs(size - point[name]), name, size)
@@ -109,9 +110,6 @@ class Rules:
                 break
             _, name, point[name] = min(moves)
         return None
-
-    def _broken(self, point: Mapping[str, int]) -> Condition | None:
-        return next((each for each in self.conditions if not each.holds(point)), None)
 
     def _mend(
         self, broken: Condition, name: str, point: Mapping[str, int], upward: bool

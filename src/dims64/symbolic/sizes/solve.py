@@ -7,7 +7,7 @@ from dims64.symbolic.condition import Condition
 from dims64.symbolic.sizes.lines import Bend, Curve, Line, NoValue, Tracer
 from dims64.symbolic.sizes.sets import SizeSet, congruent, joined
 from dims64.symbolic.tdim import terms_of
-from dims64.symbolic.terms import Terms, as_constant, atoms
+from dims64.symbolic.terms import is_total
 
 MAX_STEPS = 20_000
 """The progressions that are looked at for one condition, before it counts as not solved."""
@@ -70,19 +70,10 @@ def _halve(condition: Condition, symbol: str, sizes: range) -> list[range]:
 
 def _always_has_value(condition: Condition) -> bool:
     """Whether bounds tell the whole truth about it: there is no guard, and no size is undefined."""
-
-    def total(terms: Terms) -> bool:
-        return all(
-            atom.kind != "broadcast"
-            and (atom.kind != "floordiv" or as_constant(atom.operands[1]))
-            and all(map(total, atom.operands))
-            for atom in atoms(terms)
-        )
-
     return (
         condition.guard == 1
-        and total(terms_of(condition.left))
-        and total(terms_of(condition.right))
+        and is_total(terms_of(condition.left))
+        and is_total(terms_of(condition.right))
     )
 
 

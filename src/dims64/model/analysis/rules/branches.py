@@ -9,6 +9,7 @@ from dims64.model.analysis.tensor import (
     Placeholder,
     TensorFact,
     Value,
+    are_known,
     plain,
     shape_text,
 )
@@ -60,7 +61,7 @@ def _either(node: Node, test: Value, then: TensorFact, otherwise: TensorFact) ->
     if first == second and then.values is not None and otherwise.values is not None:
         pairs = zip(then.values, otherwise.values, strict=True)
         result = filled(node, first, (choose(node, test, a, b) for a, b in pairs))
-    if result.values is None or Placeholder in map(type, result.values):
+    if not are_known(result.values):
         result.span = mixed(known, [then, otherwise], whole=False)
     result.from_data = then.from_data or otherwise.from_data
     return result

@@ -10,11 +10,11 @@ from dims64.model.analysis.spans import bounded, chosen, is_data
 from dims64.model.analysis.tensor import (
     LOST,
     Double,
-    Placeholder,
     Ratio,
     Shape,
     TensorFact,
     Value,
+    are_known,
 )
 from dims64.model.analysis.values import (
     FOLDED,
@@ -136,7 +136,7 @@ def where(node: Node) -> TensorFact:
         if tests is not None and thens is not None and otherwises is not None:
             rows = zip(tests, thens, otherwises, strict=True)
             result = filled(node, shape, (choose(node, *row) for row in rows))
-    if result.values is None or Placeholder in map(type, result.values):
+    if not are_known(result.values):
         result.span = chosen(node, *node.tensors())
     return result
 

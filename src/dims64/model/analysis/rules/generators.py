@@ -19,6 +19,7 @@ from dims64.model.analysis.tensor import (
     ceil_div,
     count,
     plain,
+    shape_text,
     volume,
 )
 from dims64.model.analysis.values import as_ratio, combine, is_exact
@@ -67,7 +68,7 @@ def size(node: Node) -> TensorFact:
 def given_shape(node: Node, index: int) -> Shape:
     """The extents that an input holds."""
     shape = tuple(node.extents(index))
-    node.does = lambda: f"is given the extents [{', '.join(map(str, shape))}]"
+    node.does = lambda: f"is given the extents {shape_text(shape)}"
     for extent in shape:
         node.at_most(0, extent)
     return shape
@@ -104,11 +105,12 @@ def arange(node: Node) -> TensorFact:
     known = node.known
     node.does = lambda: f"counts in steps of {stride}"
     node.at_most(1, known.absolute(stride))
-    length = known.maximum(ceil_div(plain(last - first), stride or 1), 0)
+    steps = ceil_div(plain(last - first), stride or 1)
+    length = known.maximum(steps, 0)
     if isinstance(length, int) and is_small((length,)):
         return TensorFact((length,), [plain(first + i * stride) for i in range(length)])
     # The ends matter only when there are elements, so the length needs no clamping in them.
-    final = plain(first + (ceil_div(plain(last - first), stride or 1) - 1) * stride)
+    final = plain(first + (steps - 1) * stride)
     if known.prove_at_most(0, stride):
         return TensorFact((length,), span=Span(first, final, True))
     falling = known.prove_at_most(stride, 0)

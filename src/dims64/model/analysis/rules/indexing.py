@@ -8,11 +8,11 @@ from dims64.model.analysis.node import Node, Output, replaced, rule
 from dims64.model.analysis.spans import part_of, require_indices, require_room, some_of, span_of
 from dims64.model.analysis.tensor import (
     Extent,
-    Placeholder,
     Shape,
     Span,
     TensorFact,
     UnseenError,
+    are_known,
     numbers,
     plain,
     volume,
@@ -68,7 +68,7 @@ def _by_tuples(node: Node, batch_axes: int) -> Shape:
     for place, extent in enumerate(shape[batch_axes : batch_axes + depth]):
         values = None if indices.values is None else indices.values[place::depth]
         column = TensorFact(tuple(outer), values)
-        if values is None or Placeholder in map(type, values):
+        if not are_known(values):
             column.span = _column(node, indices, place, depth)
         require_indices(node, column, extent)
     return (*batch, *outer[batch_axes:], *shape[batch_axes + depth :])

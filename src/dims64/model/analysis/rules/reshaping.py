@@ -8,12 +8,12 @@ from dims64.model.analysis.rules.generators import given_shape
 from dims64.model.analysis.spans import mixed, span_of
 from dims64.model.analysis.tensor import (
     Extent,
-    Placeholder,
     RankError,
     Shape,
     Span,
     TensorFact,
     UnseenError,
+    are_known,
     count,
     numbers,
     plain,
@@ -220,7 +220,7 @@ def joined(node: Node, tensors: list[TensorFact], along: int) -> TensorFact:
     parts = [p for t in tensors if (p := t.elements()) is not None] if is_small(result) else []
     listed = len(parts) == len(tensors) and sum(map(len, parts)) == count(result)
     joint = TensorFact(result)
-    if not listed or any(Placeholder in map(type, part) for part in parts):
+    if not listed or not all(map(are_known, parts)):
         joint.span = mixed(known, tensors, whole=True)
         if axis == len(first) - 1:
             joint.columns = _columns(node, tensors)
