@@ -66,11 +66,6 @@ class TDim:
         return from_terms(parsing.parse(_text(text, "an expression")))
 
     @property
-    def terms(self) -> Terms:
-        """The expression as a sum: pairs of a product of atoms and its coefficient."""
-        return self._terms
-
-    @property
     def symbols(self) -> frozenset[str]:
         if self._symbols is None:
             self._symbols = frozenset().union(*(atom.symbols for atom in atoms(self._terms)))
