@@ -88,11 +88,17 @@ class Analysis:
 
         `values` gives shape tensors' values. An input may be left out if the others settle it.
         """
-        return self._answer(shapes, values)[0]
+        request = read_request(self._declared, self._weights, shapes, values or {})
+        return False if request is None else self._settled(request)[0]
 
     def output_shapes(self, shapes: Shapes, values: Values | None = None) -> OutputShapes:
         """None stands for an extent or a shape that is not known, as at a size that is refused."""
-        return self._answer(shapes, values)[1]
+        request = read_request(self._declared, self._weights, shapes, values or {})
+        if request is not None:
+            verdict, analysis, symbols = self._settled(request)
+            if verdict is not False:
+                return analysis._evaluated(symbols)
+        return dict.fromkeys(self.outputs)
 
     def broken_at(self, sizes: Mapping[str, int]) -> Condition | None:
         """The first condition that fails when the symbols have these sizes, if one is found.
@@ -110,16 +116,14 @@ class Analysis:
         decided = (condition for condition in self.conditions if condition.symbols <= given)
         return first_broken(decided, symbols)
 
-    def _answer(self, shapes: Shapes, values: Values | None) -> tuple[bool | None, OutputShapes]:
-        request = read_request(self._declared, self._weights, shapes, values or {})
-        if request is None:
-            return False, dict.fromkeys(self.outputs)
+    def _settled(self, request: Request) -> tuple[bool | None, "Analysis", Mapping[str, int]]:
+        """The verdict, the analysis that gave it, and the sizes of that one's symbols."""
         verdict = self._verdict(request.symbols)
         if verdict is None:
             # With numbers for symbols, branches and roundings that had no formula are plain.
             concrete = Analysis(self._model, self._declared, request)
-            return concrete._evaluated(concrete._verdict({}), {})
-        return self._evaluated(verdict, request.symbols)
+            return concrete._verdict({}), concrete, {}
+        return verdict, self, request.symbols
 
     def _verdict(self, symbols: Mapping[str, int]) -> bool | None:
         settled = not self.unseen and all(fact.rank is not None for fact in self.inputs.values())
@@ -133,16 +137,14 @@ class Analysis:
         doubts = (c.symbols <= given and c.holds(symbols) for c in self.undecided)
         return True if settled and all(doubts) else None
 
-    def _evaluated(
-        self, verdict: bool | None, symbols: Mapping[str, int]
-    ) -> tuple[bool | None, OutputShapes]:
+    def _evaluated(self, symbols: Mapping[str, int]) -> OutputShapes:
         def number(dim: TDim | None) -> int | None:
             if dim is not None and not dim.symbols <= symbols.keys():
                 return dim.substitute(symbols).as_int()
             return None if dim is None else dim.evaluate(symbols)
 
-        return verdict, {
-            name: None if verdict is False or fact.rank is None else tuple(map(number, fact))
+        return {
+            name: None if fact.rank is None else tuple(map(number, fact))
             for name, fact in self.outputs.items()
         }
 
