@@ -6,7 +6,7 @@ import onnx
 import pytest
 from support import models
 from support.command import dims64
-from support.graphs import CACHED, CHUNKED, parse_graph, save_graph, save_unet
+from support.graphs import CACHED, CHUNKED, SQUARE, parse_graph, save_graph, save_unet
 from support.oracles import Runtime
 
 from dims64 import Dims64Warning, ProfileError, build, check
@@ -114,10 +114,7 @@ def test_sizes_that_run_only_with_some_data_are_a_warning(tmp_path):
 
 
 def test_sizes_without_a_formula_are_tried_one_by_one(tmp_path):
-    text = """g (float[T] x) => (float[] y) <float half = {0.5}> {
-        s = Shape(x) f = Cast<to = 1>(s) root = Pow(f, half) side = Cast<to = 7>(root)
-        square = Concat<axis = 0>(side, side) y = Reshape(x, square) }"""
-    model = save_graph(tmp_path, text)
+    model = save_graph(tmp_path, SQUARE)
     runtime = Runtime(model.read_bytes())
     assert runtime.output_shapes({"x": (196,)})
     assert not runtime.output_shapes({"x": (200,)})

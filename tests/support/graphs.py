@@ -33,6 +33,10 @@ def save_unet(folder):
 
 
 RELU = "g (float[N, 4] x) => (float[N, 4] y) { y = Relu(x) }"
+# T must be a square, which no formula says.
+SQUARE = """g (float[T] x) => (float[] y) <float half = {0.5}> {
+    s = Shape(x) f = Cast<to = 1>(s) root = Pow(f, half) side = Cast<to = 7>(root)
+    square = Concat<axis = 0>(side, side) y = Reshape(x, square) }"""
 CHUNKED = "g (float[1, T] x) => (float[] y) <int64[3] s = {1, -1, 32}> { y = Reshape(x, s) }"
 SLICED = "g (float[9] x, int64[1] k) => (float[] y) <int64[1] z = {0}> { y = Slice(x, z, k) }"
 CACHED = """g (float[2, past] old, float[2, sequence] new, float[2, total] mask) => (float[] y) {

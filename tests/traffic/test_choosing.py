@@ -5,7 +5,8 @@ from itertools import combinations, pairwise
 import numpy as np
 import onnxruntime
 import pytest
-from support.graphs import save_graph
+from support.graphs import SQUARE, save_graph
+from support.oracles import Runtime
 
 from dims64 import Dims64Warning, ModelError, ProfileError, ShapeError, UsageError, analyze, check
 from dims64.manifest.plan import Planner
@@ -216,6 +217,19 @@ def test_a_given_range_goes_into_every_profile(model):
     found = suggest(model["text"], np.array([4, 90]), 2, ranges={"ids[0]": (1, 8, 32)})
     assert ranges_of(found, "batch_size") == [(1, 8, 32)] * 2
     assert ranges_of(found, "length") == [(4, 4, 4), (5, 90, 90)]
+
+
+def test_profiles_end_on_sizes_that_run_where_the_graph_has_no_formula(tmp_path):
+    path = save_graph(tmp_path, SQUARE)
+    found = suggest(path, np.array([4, 9, 16, 144, 169, 196]), 2)
+    assert ranges_of(found, "T") == [(4, 9, 16), (16, 169, 196)]
+    runtime = Runtime(path.read_bytes())
+    assert all(runtime.output_shapes({"x": (t,)}) for r in ranges_of(found, "T") for t in r)
+
+
+def test_a_logged_size_that_fails_without_a_formula_is_never_written(tmp_path):
+    with pytest.raises(ProfileError, match=r"(?s)cannot run at T=200 \(its max\).*out of the log"):
+        suggest(save_graph(tmp_path, SQUARE), np.array([4, 16, 200]), 1)
 
 
 @pytest.mark.parametrize(

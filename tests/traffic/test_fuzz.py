@@ -42,7 +42,7 @@ SAMPLES = {
 def test_fuzz_shape_logs(model, tmp_path, monkeypatch, kind):
     monkeypatch.setattr(logs, "_CHUNK", 40)
     opened = read_model(model["text"])
-    rules = Rules(opened.inputs, analyze(opened).conditions, {})
+    rules = Rules(opened.inputs, analyze(opened), {})
     # For speed, one vocabulary serves every input.
     vocabulary = Vocabulary(opened.inputs, rules.axes)
     monkeypatch.setattr(observations, "Vocabulary", lambda *_: vocabulary)

@@ -65,7 +65,7 @@ def _just_past(last: Point, first: Point, rules: Rules) -> Point:
         size if size == limit else rules.next_size(axis, size)
         for axis, (size, limit) in enumerate(zip(last, first, strict=True))
     )
-    return after if rules.runs(after) else last
+    return after if rules.can_be_min(after) else last
 
 
 def _nested(region: Region, count: int, rules: Rules) -> list[Box]:

@@ -5,10 +5,11 @@ from math import prod
 from typing import TypeAlias
 
 from dims64.errors import UsageError
+from dims64.model.analysis import Analysis
 from dims64.model.declared import Declared
 from dims64.profile.graph_check import domains
 from dims64.profile.limits import MAX_EXTENT, MAX_VOLUME
-from dims64.profile.ranges import Range
+from dims64.profile.ranges import Range, sizes_at
 from dims64.symbolic import Condition, TDim
 from dims64.symbolic.condition import first_broken
 from dims64.symbolic.sizes import SizeSet, accepted_sizes
@@ -25,11 +26,10 @@ class Rules:
     """The graph's conditions and TensorRT's limits, on the axes that have no `given` range."""
 
     def __init__(
-        self,
-        inputs: Sequence[Declared],
-        conditions: Sequence[Condition],
-        given: Mapping[str, Range],
+        self, inputs: Sequence[Declared], analysis: Analysis, given: Mapping[str, Range]
     ) -> None:
+        self._analysis, self._given = analysis, given
+        conditions = analysis.conditions
         self.accepted = accepted_sizes(conditions, domains(inputs))
         self.axes = tuple(name for name in self.accepted.axes if name not in given)
         self._sizes: dict[str, SizeSet] = {}
@@ -87,6 +87,11 @@ class Rules:
 
     def runs(self, point: Point) -> bool:
         return first_broken(self.conditions, dict(zip(self.axes, point, strict=True))) is None
+
+    def can_be_min(self, point: Point) -> bool:
+        """Like `runs`, but it also tries sizes that have no formula, which may walk the graph."""
+        sizes = sizes_at(self._given, "min") | dict(zip(self.axes, point, strict=True))
+        return self.runs(point) and self._analysis.broken_at(sizes) is None
 
     def next_size(self, axis: int, size: int) -> int:
         """The least size above this one that the axis takes. There must be one."""

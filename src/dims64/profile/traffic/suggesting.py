@@ -10,10 +10,10 @@ import numpy as np
 from dims64.errors import ModelError, ProfileError, UsageError
 from dims64.extents import read_integer
 from dims64.files import StrPath
-from dims64.model.analysis import analyze
+from dims64.model.analysis import Analysis, analyze
 from dims64.model.declared import Declared
 from dims64.model.file import read_model
-from dims64.profile.graph_check import GraphCheck, domains
+from dims64.profile.graph_check import GraphCheck, domains, faults_by_number
 from dims64.profile.inputs import input_faults
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range
@@ -26,7 +26,6 @@ from dims64.profile.traffic.points import Box, Points, served
 from dims64.profile.traffic.regions import smallest_share
 from dims64.profile.traffic.rules import Rules
 from dims64.profile.traffic.suggestion import Choice, Suggestion, refusal_lines
-from dims64.symbolic import Condition
 from dims64.text import choices
 from dims64.warning import warn
 
@@ -53,7 +52,7 @@ def suggest(
     _require_dynamic(opened.inputs)
     given = _read_ranges(ranges, opened.inputs)
     analysis = analyze(opened)
-    rules = Rules(opened.inputs, analysis.conditions, given)
+    rules = Rules(opened.inputs, analysis, given)
     _require_sound(GraphCheck(analysis.conditions, rules.accepted, given).faults)
     seen = observe(shapes, opened.inputs, rules)
     if not seen.points.total:
@@ -63,7 +62,7 @@ def suggest(
     kept = smallest_share(seen.points, share)
     choice = _choice(choose(kept, count, rules), seen.points, rules, given)
     single = choice if count == 1 else _choice(choose(kept, 1, rules), seen.points, rules, given)
-    _require_checked(choice, opened.inputs, analysis.conditions, rules)
+    _require_checked(choice, opened.inputs, analysis, rules)
     if sum(choice.served) < share * seen.points.total:
         warn(
             f"the coverage asked for is not reached, only {choice.summary()}\n  the graph's rules "
@@ -140,13 +139,18 @@ def _choice(boxes: list[Box], points: Points, rules: Rules, given: Mapping[str, 
 
 
 def _require_checked(
-    choice: Choice, inputs: Sequence[Declared], conditions: Sequence[Condition], rules: Rules
+    choice: Choice, inputs: Sequence[Declared], analysis: Analysis, rules: Rules
 ) -> None:
-    """Holds the result against the conditions with `check`'s own code, before it is written."""
+    """Holds the result against the graph with `check`'s own code, before it is written."""
     for profile in choice.profiles:
         resolution = Resolution(profile, inputs)
-        graph = GraphCheck(conditions, rules.accepted, resolution.axes)
+        graph = GraphCheck(analysis.conditions, rules.accepted, resolution.axes)
         _require_sound([*resolution.faults, *graph.faults])
+        if fault := next(faults_by_number(analysis, resolution.axes), None):
+            raise ProfileError(
+                f"{profile.name}: {fault}\n"
+                "  take such requests out of the log, or give the axis a range with --dim"
+            )
 
 
 def _require_sound(faults: Sequence[str]) -> None:
