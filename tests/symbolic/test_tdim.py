@@ -1,6 +1,5 @@
 import copy
 import operator
-import os
 import pickle
 import random
 from math import inf
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.fuzzing import rounds
 
 from dims64 import Dims64, Dims64Error, ShapeError, ShapeOverflowError, TDim, UsageError
 
@@ -138,7 +138,7 @@ def test_fuzzed_text_parses_or_is_refused():
     rng = random.Random(0)
     seeds = [str(random_expression(rng, rng.randint(0, 4))[0]) for _ in range(500)]
     seeds += ["broadcast(x, 'a b', 2)", 'floor((x + 1)/2) - "it\'s"', "x[0]*-y.z"] * 20
-    trials, parsed = 1_000_000 if os.environ.get("DIMS64_FUZZ") == "full" else 5000, 0
+    trials, parsed = rounds(5000), 0
     for _ in range(trials):
         text = mutated(rng, rng.choice(seeds))
         try:

@@ -1,11 +1,11 @@
 """Only our own errors come out of the flag parsers. DIMS64_FUZZ=full runs a million inputs."""
 
-import os
 import random
 from collections import Counter
 
 import pytest
 from support.command import python
+from support.fuzzing import rounds
 
 from dims64 import Dims64Error, UsageError
 from dims64.cli import app, arguments
@@ -15,7 +15,7 @@ from dims64.profile.spelling import pasted_words
 
 pytestmark = pytest.mark.filterwarnings("ignore::dims64.Dims64Warning")
 
-COUNT = 1_000_000 if os.environ.get("DIMS64_FUZZ") == "full" else 10_000
+COUNT = rounds(10_000)
 COMMANDS = [
     "--dim N=1:2:3 --profile=1 --dim x[0]=4",
     "--profile 0 --minShapes=a:1x3,'in:0':2 --maxShapes=a:[4,3],in:0:(5,) --shapes=s:scalar",

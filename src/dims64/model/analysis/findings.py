@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from math import gcd, inf
+from math import inf
 from typing import NamedTuple, Protocol
 
 from dims64.model.analysis.algebra import Algebra, balanced, simpler
 from dims64.model.analysis.pruning import pruned
-from dims64.model.analysis.tensor import Extent, TensorFact, plain
+from dims64.model.analysis.tensor import Extent, TensorFact, common_factor, plain
 from dims64.symbolic import Condition, TDim
 from dims64.symbolic.condition import TESTS, Relation
 from dims64.symbolic.tdim import from_terms, terms_of
@@ -232,7 +232,7 @@ class Findings(Algebra):
         quotient = plain(whole // divisor)
         rebuilt = plain(quotient * divisor)
         if not self.prove_equal(rebuilt, whole):
-            common = gcd(*(c for side in (divisor, whole) for _, c in terms_of(TDim(side))))
+            common = common_factor(divisor, whole)
             self._record(origin, "divides", plain(divisor // common), plain(whole // common))
             self.learn_equal(whole, rebuilt)
         return quotient

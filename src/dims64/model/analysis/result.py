@@ -105,11 +105,8 @@ class Analysis:
 
         It may be one that has no formula, and so is not among `conditions`.
         """
-        verdict = self._verdict(sizes)
-        if verdict is None:
-            walked = Analysis(self._model, self._declared, Request(dict(sizes), {}, {}))
-            return walked._first_broken({}) if walked._verdict({}) is False else None
-        return None if verdict else self._first_broken(sizes)
+        verdict, analysis, symbols = self._settled(Request(dict(sizes), {}, {}))
+        return analysis._first_broken(symbols) if verdict is False else None
 
     def _first_broken(self, symbols: Mapping[str, int]) -> Condition | None:
         given = symbols.keys()

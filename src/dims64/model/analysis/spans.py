@@ -80,7 +80,7 @@ def mixed(known: Algebra, tensors: Sequence[TensorFact], *, whole: bool) -> Span
         return None
     spans = [span for tensor in tensors if (span := span_of(known, tensor))]
     if len(spans) < len(tensors):  # data is taken on trust, but not what stands beside it
-        return _doubted(hull(known, spans)) if spans else None
+        return doubted(hull(known, spans)) if spans else None
     span = hull(known, spans)
     if whole and len(set(spans)) > 1:
         whole = all(known.prove_at_most(1, volume(tensor.shape or ())) for tensor in tensors)
@@ -88,10 +88,10 @@ def mixed(known: Algebra, tensors: Sequence[TensorFact], *, whole: bool) -> Span
 
 
 def some_of(span: Span) -> Span:
-    return span if span.low == span.high else _doubted(span)
+    return span if span.low == span.high else doubted(span)
 
 
-def _doubted(span: Span) -> Span:
+def doubted(span: Span) -> Span:
     return Span(span.low, span.high, False)
 
 
@@ -127,7 +127,7 @@ def _after(known: Algebra, step: Step, spans: Sequence[Span | None]) -> Span | N
     # Both extremes meet if every element of one side is paired with every element of the other.
     axes = zip(*(reversed(tensor.shape or ()) for tensor in inputs), strict=False)
     meet = first.low == first.high or second.low == second.high or all(1 in pair for pair in axes)
-    return span if meet else _doubted(span)
+    return span if meet else doubted(span)
 
 
 def _decided(known: Algebra, step: Step, spans: Sequence[Span]) -> Span | None:
@@ -157,7 +157,7 @@ def chosen(node: Node, test: TensorFact, then: TensorFact, otherwise: TensorFact
         span = _given(known, tensor, narrowed, _MAX_STEPS if narrowed else 0)
         sides.append(TensorFact(tensor.shape, span=span))
     span = mixed(known, sides, whole=False)
-    return span and _doubted(span)
+    return span and doubted(span)
 
 
 def _narrowed(known: Algebra, test: TensorFact, holds: bool) -> dict[TensorFact, Span | None]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from math import inf, prod
+from math import gcd, inf, prod
 from typing import NamedTuple, TypeAlias
 
 from dims64.errors import ShapeOverflowError
@@ -122,6 +122,11 @@ def tidy(extent: Extent) -> Extent:
         raise ShapeOverflowError("the formula for a size grows too long to follow")
     shorter = compact(terms)
     return plain(extent if shorter == terms else from_terms(shorter))
+
+
+def common_factor(*extents: Extent) -> int:
+    """The greatest number that divides every term of them all."""
+    return gcd(*(factor for extent in extents for _, factor in terms_of(TDim(extent))))
 
 
 def are_known(values: Sequence[Value] | None) -> bool:

@@ -10,6 +10,7 @@ from dims64.profile.inputs import input_ranges, symbols_of
 from dims64.profile.profile import Profile, Profiles, read_profiles
 from dims64.profile.ranges import ShapeRange
 from dims64.symbolic import TDim
+from dims64.symbolic.sizes.words import is_symbol
 from dims64.text import printable
 
 
@@ -64,8 +65,7 @@ def _plain_extent(extent: TDim) -> str | None:
     """A number or a name. A file holds no expressions."""
     if not extent.symbols:
         return str(extent)
-    name = min(extent.symbols)
-    return quoted(name) if extent == TDim.symbol(name) else None
+    return quoted(min(extent.symbols)) if is_symbol(extent) else None
 
 
 def ends(values: Mapping[str, object]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from dims64.model.analysis.node import Node, Output, axis_index, replaced, rule
 from dims64.model.analysis.rules.branches import unknown_count
-from dims64.model.analysis.spans import part_of, span_of
+from dims64.model.analysis.spans import doubted, part_of, span_of
 from dims64.model.analysis.tensor import (
     LOST,
     MAX_PLACEHOLDERS,
@@ -84,7 +84,7 @@ def _state_spans(
 def _collected(node: Node, result: TensorFact) -> Span | None:
     """The span of what is collected from every turn."""
     span = span_of(node.known, result)
-    return span and Span(span.low, span.high, False)
+    return span and doubted(span)
 
 
 def _counters(node: Node, turn: Extent) -> _Values:

@@ -1,7 +1,5 @@
 """Operators that rearrange or repeat all of a tensor's elements."""
 
-from math import gcd
-
 from dims64.model.analysis.folding import is_small, picked, repeated, reshaped
 from dims64.model.analysis.node import Node, axis_indices, rule
 from dims64.model.analysis.rules.generators import given_shape
@@ -14,6 +12,7 @@ from dims64.model.analysis.tensor import (
     TensorFact,
     UnseenError,
     are_known,
+    common_factor,
     count,
     numbers,
     plain,
@@ -21,7 +20,6 @@ from dims64.model.analysis.tensor import (
     total,
     volume,
 )
-from dims64.symbolic import TDim
 from dims64.symbolic.fact import MAX_AXES
 from dims64.symbolic.tdim import from_terms, terms_of
 from dims64.symbolic.terms import of_atom
@@ -70,7 +68,7 @@ def _reshape(node: Node, shape: Shape, target: Shape, zero_copies: bool) -> Shap
     if has_wildcard:
         result[result.index(-1)] = node.divide(before, after)
     elif before != after:
-        common = gcd(*(c for side in (before, after) for _, c in terms_of(TDim(side))))
+        common = common_factor(before, after)
         with known.only_where(shared):
             node.same(plain(before // common), plain(after // common))
     return tuple(result)
