@@ -1,6 +1,6 @@
 """TensorRT's tensor shapes, and engine builds that are checked before they start."""
 
-from dims64.dims import Dims64, ffi, get_include, lib
+from dims64.core.dims import Dims64, ffi, get_include, lib
 from dims64.errors import (
     BuildError,
     Dims64Error,
@@ -17,16 +17,16 @@ from dims64.errors import (
     UsageError,
 )
 
-# The extension holds these only once `dims64.dims` has set it up.
+# The extension holds these only once `dims64.core.dims` has set it up.
 # isort: split
 from dims64._native import get_profile_shape, get_shape, set_profile_shape, set_shape
 
 TYPE_CHECKING = False  # `typing` alone takes longer to load than the extension does
 if TYPE_CHECKING:
-    from dims64.array import DimsArray
-    from dims64.cell import DimsCell
-    from dims64.element_types import ELEMENT_TYPES, ElementType, element_type
-    from dims64.foreign import CDims64, get_cdef
+    from dims64.core.array import DimsArray
+    from dims64.core.cell import DimsCell
+    from dims64.core.element_types import ELEMENT_TYPES, ElementType, element_type
+    from dims64.core.foreign import CDims64, get_cdef
     from dims64.layout import Layout, nbytes
     from dims64.layout.bulk import byte_sizes
     from dims64.layout.op_profile import read_op_layouts
@@ -59,10 +59,10 @@ if TYPE_CHECKING:
     from dims64.trt.shapes import add_input
 
 _LOADED_ON_FIRST_USE = {
-    "array": ("DimsArray",),
-    "cell": ("DimsCell",),
-    "element_types": ("ELEMENT_TYPES", "ElementType", "element_type"),
-    "foreign": ("CDims64", "get_cdef"),
+    "core.array": ("DimsArray",),
+    "core.cell": ("DimsCell",),
+    "core.element_types": ("ELEMENT_TYPES", "ElementType", "element_type"),
+    "core.foreign": ("CDims64", "get_cdef"),
     "layout": ("Layout", "nbytes"),
     "layout.bulk": ("byte_sizes",),
     "layout.op_profile": ("read_op_layouts",),
@@ -77,13 +77,13 @@ _LOADED_ON_FIRST_USE = {
     "profile.check": ("Checked", "check"),
     "profile.export": ("export", "polygraphy_profiles"),
     "profile.file.reading": ("load_profiles",),
+    "profile.file.template": ("profile_template",),
+    "profile.file.writing": ("save_profiles",),
     "profile.importing.commands": ("import_profiles",),
     "profile.inspection": ("Inspection", "inspect"),
     "profile.profile": ("Profile",),
     "profile.ranges": ("Range", "ShapeRange"),
     "profile.resolve": ("ResolvedProfile",),
-    "profile.file.writing": ("save_profiles",),
-    "profile.file.template": ("profile_template",),
     "profile.traffic": ("Suggestion", "suggest"),
     "symbolic": ("Condition", "ShapeFact", "TDim"),
     "symbolic.streaming": ("ShapeInfo", "StreamInfo"),

@@ -6,7 +6,7 @@ from _typeshed import ReadableBuffer
 from cffi import FFI
 from numpy.typing import DTypeLike, NDArray
 
-from dims64.foreign import CDims64
+from dims64.core.foreign import CDims64
 
 ffi: FFI
 lib: Any

@@ -4,7 +4,7 @@
 
 #include "dims_type.h"
 
-#define EXTENTS "dims64.extents"
+#define EXTENTS "dims64.core.extents"
 #define ITEMS(object) ((PyObject **)((char *)(object) + offsetof(PyTupleObject, ob_item)))
 
 static inline bool read_plain_int(PyObject *object, int64_t *value) {

@@ -2,7 +2,7 @@
  * and words the errors. */
 #include "dims_tuple.h"
 
-#define FOREIGN "dims64.foreign"
+#define FOREIGN "dims64.core.foreign"
 
 static_assert(offsetof(DimsObject, later_items) ==
                   offsetof(PyTupleObject, ob_item) + sizeof(PyObject *),

@@ -23,7 +23,7 @@ extern PyTypeObject DimsType;
 PyObject *Dims_FromStruct(const Dims64 *foreign);
 
 /* A Dims64 from a Dims64, or from a tuple or list of plain ints. It runs no Python code. NULL with
- * no error set: `extents` is something else, for dims64.extents.read_extents to read or refuse. */
+ * no error set: `extents` is something else, for dims64.core.extents.read_extents to read or refuse. */
 PyObject *Dims_FromPlain(PyObject *extents);
 
 /* Calls a function of a Python module, imported on first use. `format` builds a tuple. */

@@ -4,7 +4,7 @@
 static PyObject *read_row(PyObject *row, Py_ssize_t number) {
     PyObject *dims = Dims_FromPlain(row);
     if (dims || PyErr_Occurred()) return dims;
-    dims = call_python("dims64.extents", "read_extents", "(ON)", row,
+    dims = call_python("dims64.core.extents", "read_extents", "(ON)", row,
                        PyUnicode_FromFormat("row %zd", number));
     if (dims && !Dims_Check(dims))
         Py_SETREF(dims, PyErr_Format(PyExc_SystemError, "read_extents gave no Dims64"));

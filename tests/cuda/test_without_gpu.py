@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from dims64 import Dims64, ShapeError
+from dims64.core.foreign import CDims64
 from dims64.cuda import TensorBuffer, kernel_arguments
 from dims64.cuda.staging import Staging
-from dims64.foreign import CDims64
 
 
 def test_a_struct_is_aligned_after_a_narrow_argument():

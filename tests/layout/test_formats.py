@@ -3,7 +3,7 @@ import tensorrt_rtx as trt
 from support.versions import RTX_VERSION
 
 from dims64 import ShapeError, ShapeTypeError
-from dims64.element_types import element_type
+from dims64.core.element_types import element_type
 from dims64.layout import FORMATS, check_format, tensor_format
 from dims64.trt.network import create_builder
 

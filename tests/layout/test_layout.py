@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dims64 import Dimension, ShapeError, ShapeOverflowError, ShapeTypeError, nbytes
-from dims64.element_types import element_type
+from dims64.core.element_types import element_type
 from dims64.layout import FORMATS, Layout
 
 

@@ -15,7 +15,7 @@ from dims64 import (
     ShapeOverflowError,
     ShapeTypeError,
 )
-from dims64.element_types import ELEMENT_TYPES, element_type
+from dims64.core.element_types import ELEMENT_TYPES, element_type
 
 
 def sample(kind, shape):

@@ -8,7 +8,7 @@ from support.graphs import parse_graph
 from support.op_profiles import op_profile_pb2, sample_profile
 
 from dims64 import FileError, FormatError
-from dims64.element_types import element_type
+from dims64.core.element_types import element_type
 from dims64.messages.coreml import CoreMLBlob, CoreMLLayer, read_coreml_layers
 from dims64.messages.identify import identify_file
 from dims64.messages.tensor_file import TensorSummary, read_tensor_summary

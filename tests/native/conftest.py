@@ -5,7 +5,7 @@ import cffi
 import pytest
 from support.compilers import EXAMPLES, compile_file
 
-from dims64.foreign import get_cdef
+from dims64.core.foreign import get_cdef
 
 
 @pytest.fixture(scope="session")

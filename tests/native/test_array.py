@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dims64 import Dims64, DimsArray, ShapeError, ShapeOverflowError, ShapeTypeError
-from dims64.foreign import CDims64
+from dims64.core.foreign import CDims64
 
 ROWS = [(1, 3), (), (-1, 0, 2**63 - 1), tuple(range(8)), Dims64.invalid(), Dims64.unknown_rank()]
 BYTES = b"".join(bytes(Dims64(row)) for row in ROWS)

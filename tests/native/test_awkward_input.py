@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from dims64 import Dims64, DimsArray, ShapeError, ShapeTypeError
-from dims64.cell import DimsCell
-from dims64.foreign import CDims64
+from dims64.core.cell import DimsCell
+from dims64.core.foreign import CDims64
 
 
 def appended(shape):

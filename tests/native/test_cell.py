@@ -5,7 +5,7 @@ import weakref
 import pytest
 
 from dims64 import Dims64, ShapeError, ShapeTypeError, ffi
-from dims64.cell import DimsCell
+from dims64.core.cell import DimsCell
 
 
 @pytest.fixture

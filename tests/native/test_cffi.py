@@ -7,7 +7,7 @@ import pytest
 from support.compilers import EXAMPLES
 
 from dims64 import Dims64, ShapeError, ShapeTypeError, ffi, get_include, lib
-from dims64.foreign import get_cdef
+from dims64.core.foreign import get_cdef
 
 VALUES = [Dims64(range(2, 2 + rank)) for rank in range(9)]
 SENTINELS = [Dims64.invalid(), Dims64.unknown_rank()]

@@ -4,7 +4,7 @@ from ctypes import POINTER, c_int32, c_int64, c_void_p
 import pytest
 
 from dims64 import Dims64, ShapeError, ShapeTypeError, ffi
-from dims64.foreign import CDims64
+from dims64.core.foreign import CDims64
 
 VALUES = [Dims64(range(2, 2 + rank)) for rank in range(9)]
 POINTER_TYPES = [None, c_void_p, POINTER(CDims64)]

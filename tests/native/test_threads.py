@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from dims64 import Dims64, DimsArray, ShapeError
-from dims64.cell import DimsCell
+from dims64.core.cell import DimsCell
 from dims64.layout.bulk import byte_sizes
 
 

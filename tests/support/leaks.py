@@ -9,7 +9,7 @@ from itertools import cycle
 import numpy as np
 
 from dims64 import Dims64, Dims64Error, DimsArray
-from dims64.cell import DimsCell
+from dims64.core.cell import DimsCell
 
 LIBC = ctypes.CDLL(None)
 BIG = int("123456789012")  # not a cached int, so its references can be counted

@@ -8,7 +8,7 @@ from onnx import helper
 from support.versions import RTX_VERSION
 
 from dims64 import FormatError, OnnxTensor, ShapeError, ShapeTypeError
-from dims64.element_types import element_type
+from dims64.core.element_types import element_type
 from dims64.trt.constants import add_constant
 from dims64.trt.network import create_builder
 

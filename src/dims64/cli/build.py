@@ -9,8 +9,8 @@ from dims64.cli import arguments as shared
 from dims64.cli.profiles_view import checked_json, engine_line, print_profiles
 from dims64.cli.progress import with_progress
 from dims64.cli.terminal import errors, print_json, print_line
+from dims64.core.text import printable
 from dims64.manifest.paths import manifest_of
-from dims64.text import printable
 from dims64.trt.build import build
 from dims64.trt.runtime import BACKENDS
 

@@ -3,7 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from dims64.files import require_absent, require_apart, require_writable, write_text
+from dims64.core.files import require_absent, require_apart, require_writable, write_text
 
 STANDARD_OUTPUT = "-"
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from dims64.cli.terminal import INTERRUPTED, errors
-from dims64.text import printable
+from dims64.core.text import printable
 from dims64.trt.progress import Phase, ProgressCallback
 
 _Result = TypeVar("_Result")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dims64.dims import Dims64
+from dims64.core.dims import Dims64
 
 
 def kernel_arguments(*arguments: Any) -> list[Any]:

@@ -8,8 +8,8 @@ from zipfile import ZipFile
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from dims64.core.files import StrPath, file_errors, likely_cause, replacing
 from dims64.errors import FormatError
-from dims64.files import StrPath, file_errors, likely_cause, replacing
 
 
 def read_array(path: StrPath) -> NDArray[Any]:

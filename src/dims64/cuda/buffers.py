@@ -5,11 +5,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dims64.array import DimsArray
+from dims64.core.array import DimsArray
+from dims64.core.structs import STRUCT
 from dims64.cuda.driver import current, gpu_call
 from dims64.cuda.staging import Bytes, Staging
 from dims64.errors import GpuError
-from dims64.structs import STRUCT
 
 
 class _DeviceMemory:

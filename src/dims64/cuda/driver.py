@@ -9,8 +9,8 @@ from importlib.util import find_spec
 from threading import Lock
 from typing import Any
 
+from dims64.core.extents import read_integer
 from dims64.errors import GpuError, MissingDependencyError, UsageError
-from dims64.extents import read_integer
 
 _DRIVER = "libcuda.so.1"
 _INSTALL_DRIVER = "install NVIDIA's driver or, in a container, start it with `--gpus all`"

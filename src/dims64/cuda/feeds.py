@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from dims64.core.text import choices, listing
 from dims64.errors import ShapeError, ShapeTypeError
 from dims64.manifest import Manifest, Plan
 from dims64.profile.buffers import Buffer
-from dims64.text import choices, listing
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 

@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from dims64.core.element_types import element_type
+from dims64.core.files import StrPath
 from dims64.cuda.buffers import TensorBuffer
 from dims64.cuda.driver import gpu_call, use_gpu
 from dims64.cuda.feeds import Arrays, largest_shape, read_feeds
 from dims64.cuda.outputs import Outputs
-from dims64.element_types import element_type
 from dims64.errors import GpuError
-from dims64.files import StrPath
 from dims64.manifest import Manifest, Plan
 from dims64.profile.buffers import Buffer
 from dims64.trt.loading import load_engine

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dims64.array import DimsArray
-from dims64.dims import lib
-from dims64.element_types import element_type
+from dims64.core.array import DimsArray
+from dims64.core.dims import lib
+from dims64.core.element_types import element_type
+from dims64.core.structs import c_array, read_rows, stop_at
 from dims64.layout.formats import tensor_format
 from dims64.layout.layout import Layout, nbytes
-from dims64.structs import c_array, read_rows, stop_at
 
 _ANY_CHANNELS = -1
 

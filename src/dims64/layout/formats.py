@@ -3,9 +3,9 @@
 from reprlib import repr as brief
 from typing import Any, NamedTuple
 
-from dims64.element_types import ElementType, element_type
+from dims64.core.element_types import ElementType, element_type
+from dims64.core.text import choices, listing
 from dims64.errors import ShapeError, ShapeTypeError
-from dims64.text import choices, listing
 
 
 class Format(NamedTuple):

@@ -5,10 +5,10 @@ from math import prod
 from reprlib import repr as brief
 from typing import TYPE_CHECKING, Any, Self
 
-from dims64.dims import INT64_MAX
-from dims64.element_types import ElementType, element_type
+from dims64.core.dims import INT64_MAX
+from dims64.core.element_types import ElementType, element_type
+from dims64.core.extents import read_shape
 from dims64.errors import ShapeError, ShapeOverflowError, ShapeTypeError
-from dims64.extents import read_shape
 from dims64.layout.formats import check_format
 from dims64.messages.dimension import Dimension, WideDimension
 from dims64.messages.message import read_integers

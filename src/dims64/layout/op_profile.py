@@ -7,8 +7,8 @@ from typing import Any
 
 from google.protobuf import json_format
 
+from dims64.core.files import StrPath
 from dims64.errors import FormatError, ShapeError
-from dims64.files import StrPath
 from dims64.layout.layout import Layout
 from dims64.messages import Dimension
 from dims64.messages.identify import is_json

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from dims64.element_types import ElementType
+from dims64.core.element_types import ElementType
 from dims64.errors import ShapeError
 from dims64.messages.message import byte_view
 

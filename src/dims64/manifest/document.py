@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from reprlib import repr as brief
 from typing import Any, NoReturn, TypeVar
 
-from dims64.dims import MAX_RANK
-from dims64.element_types import element_type
+from dims64.core.dims import MAX_RANK
+from dims64.core.element_types import element_type
+from dims64.core.text import listing
 from dims64.errors import FormatError
 from dims64.layout import check_format, tensor_format
 from dims64.model.declared import Declared
@@ -17,7 +18,6 @@ from dims64.profile.ranges import Range
 from dims64.profile.resolve import Resolution, ResolvedProfile
 from dims64.symbolic import Condition, ShapeFact, TDim
 from dims64.symbolic.sizes.words import is_symbol
-from dims64.text import listing
 
 _Value = TypeVar("_Value")
 _KINDS = {bool: "true or false", dict: "a table", int: "an integer", list: "a list", str: "text"}

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from dims64.core.files import StrPath, file_errors, likely_cause, replacing
 from dims64.errors import Dims64Error, FileError, FormatError
-from dims64.files import StrPath, file_errors, likely_cause, replacing
 from dims64.manifest.document import Fields, checked_json, read_checked
 from dims64.manifest.paths import FORMAT_NAME, engine_and_manifest, manifest_of, require_replaceable
 from dims64.manifest.plan import Plan, Planner

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from dims64.core.files import ENGINE_STARTS, StrPath, file_errors
 from dims64.errors import UsageError
-from dims64.files import ENGINE_STARTS, StrPath, file_errors
 
 FORMAT_NAME = "dims64 engine manifest"
 

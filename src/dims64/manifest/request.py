@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from reprlib import repr as brief
 from typing import Any
 
+from dims64.core.extents import read_integer, read_shape
+from dims64.core.text import choices, listing
 from dims64.errors import ShapeError, ShapeTypeError
-from dims64.extents import read_integer, read_shape
 from dims64.model.declared import Declared
-from dims64.text import choices, listing
 
 
 def listed(values: Any) -> tuple[Any, ...]:

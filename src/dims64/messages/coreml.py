@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-from dims64.dims import DYNAMIC
+from dims64.core.dims import DYNAMIC
+from dims64.core.files import StrPath
 from dims64.errors import FormatError
-from dims64.files import StrPath
 from dims64.messages.opening import opened
 from dims64.messages.schema import merge_bytes, proto_class, unknown_numbers
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from dims64.files import StrPath, file_errors
+from dims64.core.files import StrPath, file_errors
 from dims64.messages.framing import LENGTH_DELIMITED, VARINT, FramingError, fields
 from dims64.messages.opening import HEAD_BYTES
 

@@ -9,8 +9,8 @@ from itertools import count
 from reprlib import repr as brief
 from typing import Any, BinaryIO, ClassVar, Self, TypeAlias
 
+from dims64.core.extents import read_integer
 from dims64.errors import FormatError, ShapeOverflowError, ShapeTypeError
-from dims64.extents import read_integer
 from dims64.messages.framing import FramingError, length_prefix, read_delimited
 
 Bytes: TypeAlias = bytes | bytearray | memoryview

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from onnx import TensorProto, helper
 
-from dims64.dims import INT64_MAX
-from dims64.element_types import BY_ONNX_CODE, ElementType
+from dims64.core.dims import INT64_MAX
+from dims64.core.element_types import BY_ONNX_CODE, ElementType
+from dims64.core.files import StrPath, file_errors
 from dims64.errors import FormatError, ShapeError, ShapeOverflowError
-from dims64.files import StrPath, file_errors
 
 _NUMPY_MAX_RANK = 64
 _STORED_WIDER = ("int8", "uint8", "int16", "uint16", "uint32")

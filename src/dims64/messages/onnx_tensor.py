@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, numpy_helper
 
-from dims64.dims import Dims64
-from dims64.element_types import ElementType, element_type
+from dims64.core.dims import Dims64
+from dims64.core.element_types import ElementType, element_type
+from dims64.core.extents import read_shape
+from dims64.core.files import StrPath, replacing
 from dims64.errors import FormatError, ShapeError, ShapeOverflowError, ShapeTypeError
-from dims64.extents import read_shape
-from dims64.files import StrPath, replacing
 from dims64.messages.framing import (
     LENGTH_DELIMITED,
     MAX_MESSAGE_BYTES,

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from dims64.core.files import StrPath, file_errors, likely_cause
+from dims64.core.text import a
 from dims64.errors import FormatError, ShapeError, ShapeOverflowError, ShapeTypeError
-from dims64.files import StrPath, file_errors, likely_cause
 from dims64.messages.framing import MAX_MESSAGE_BYTES, FramingError
-from dims64.text import a
 
 HEAD_BYTES = 4096
 

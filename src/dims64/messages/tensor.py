@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
-from dims64.dims import DYNAMIC, Dims64
+from dims64.core.dims import DYNAMIC, Dims64
+from dims64.core.extents import read_shape
 from dims64.errors import ShapeError
-from dims64.extents import read_shape
 from dims64.messages.message import Message, read_field, read_integers
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from math import prod
 
-from dims64.element_types import ElementType
-from dims64.files import StrPath
+from dims64.core.element_types import ElementType
+from dims64.core.files import StrPath
 from dims64.messages.onnx_data import TYPED_FIELDS
 from dims64.messages.onnx_tensor import OnnxTensor
 

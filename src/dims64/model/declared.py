@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import prod
 from typing import TypeAlias
 
-from dims64.element_types import BY_ONNX_CODE, ElementType
+from dims64.core.element_types import BY_ONNX_CODE, ElementType
 from dims64.errors import ModelError
 from dims64.model.schema import ModelProto, ValueInfoProto
 from dims64.model.shape_tensors import shape_deciding_tensors

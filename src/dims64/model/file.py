@@ -6,8 +6,8 @@ from pathlib import Path
 
 from google.protobuf.message import DecodeError
 
+from dims64.core.files import ENGINE_STARTS, StrPath
 from dims64.errors import FormatError
-from dims64.files import ENGINE_STARTS, StrPath
 from dims64.messages.framing import FramingError, TruncatedError
 from dims64.messages.identify import identify_file, is_json
 from dims64.messages.opening import opened

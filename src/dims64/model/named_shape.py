@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from dims64.dims import DYNAMIC
+from dims64.core.dims import DYNAMIC
+from dims64.core.extents import read_axes, read_shape
 from dims64.errors import ShapeError
-from dims64.extents import read_axes, read_shape
 from dims64.model.declared import Axis
 from dims64.symbolic import TDim
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dims64.files import file_errors
+from dims64.core.files import file_errors
 from dims64.model.declared import Declared
 from dims64.model.file import OnnxModel
 from dims64.model.schema import ModelProto

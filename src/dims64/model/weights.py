@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
+from dims64.core.files import file_errors, likely_cause
 from dims64.errors import FileError, ModelError
-from dims64.files import file_errors, likely_cause
 from dims64.model.file import OnnxModel
 from dims64.model.schema import GraphProto, NodeProto, TensorProto
 

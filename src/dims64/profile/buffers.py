@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
 
-from dims64.element_types import ElementType, element_type
+from dims64.core.element_types import ElementType, element_type
+from dims64.core.text import choices
 from dims64.errors import ProfileError, ShapeError, ShapeOverflowError, ShapeTypeError
 from dims64.layout import check_format, nbytes, tensor_format
 from dims64.model.analysis import Analysis
@@ -13,7 +14,6 @@ from dims64.model.declared import Axis, Declared
 from dims64.profile.limits import NARROWED_TYPES, volume_fault
 from dims64.profile.ranges import Range, box_of, sizes_at
 from dims64.symbolic import ShapeFact, TDim
-from dims64.text import choices
 
 
 @dataclass(frozen=True)

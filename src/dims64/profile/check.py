@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from dims64.core.files import StrPath
+from dims64.core.warning import warn
 from dims64.errors import ProfileError
-from dims64.files import StrPath
 from dims64.model.analysis import Analysis, Unseen
 from dims64.model.declared import Declared
 from dims64.model.file import OnnxModel, read_model
@@ -26,7 +27,6 @@ from dims64.profile.profile import Profile, Profiles, read_profiles
 from dims64.profile.resolve import Resolution, ResolvedProfile
 from dims64.symbolic import Condition
 from dims64.symbolic.sizes import accepted_sizes
-from dims64.warning import warn
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from dims64.dims import MAX_RANK
+from dims64.core.dims import MAX_RANK
 from dims64.errors import Dims64Error
 from dims64.model.declared import Axis, Declared
 from dims64.profile.limits import MAX_EXTENT, NARROWED_TYPES

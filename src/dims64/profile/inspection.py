@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dims64.files import StrPath
+from dims64.core.files import StrPath
 from dims64.model.analysis import Analysis, Unseen, analyze
 from dims64.model.declared import Declared
 from dims64.model.file import read_model

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dims64.core.files import StrPath, replacing
+from dims64.core.text import choices, listing, printable
 from dims64.errors import MissingDependencyError, UsageError
-from dims64.files import StrPath, replacing
 from dims64.symbolic.sizes import AcceptedSizes, AxisSizes
 from dims64.symbolic.sizes.words import state
-from dims64.text import choices, listing, printable
 
 MAX_SIZES = {1: 65_536, 2: 1024}
 """The most sizes along each axis, for a picture of one axis and of two."""

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Set
 from reprlib import repr as brief
 from typing import Any, NamedTuple, Self
 
+from dims64.core.extents import read_integer
 from dims64.errors import ProfileError, ShapeTypeError
-from dims64.extents import read_integer
 
 
 class Range(NamedTuple):

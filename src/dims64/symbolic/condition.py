@@ -6,10 +6,10 @@ from functools import cached_property
 from operator import eq, le
 from typing import Literal, SupportsIndex, TypeAlias
 
+from dims64.core.text import choices
 from dims64.errors import FormatError, ShapeError
 from dims64.symbolic.tdim import TDim, from_terms, terms_of
 from dims64.symbolic.terms import split_constant
-from dims64.text import choices
 
 Relation: TypeAlias = Literal["==", "<=", "divides", "broadcasts"]
 

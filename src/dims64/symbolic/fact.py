@@ -5,9 +5,9 @@ from itertools import islice
 from reprlib import repr as brief
 from typing import Any, overload
 
-from dims64.dims import DYNAMIC, Dims64
+from dims64.core.dims import DYNAMIC, Dims64
+from dims64.core.extents import read_integer
 from dims64.errors import ShapeError, ShapeTypeError
-from dims64.extents import read_integer
 from dims64.symbolic.tdim import TDim, terms_of
 
 MAX_AXES = 64  # as in NumPy; ONNX has tensors that TensorRT's limit of 8 would not describe

@@ -5,6 +5,7 @@ from codecs import decode
 from collections.abc import Callable, Mapping
 from typing import NoReturn
 
+from dims64.core.text import choices, printable
 from dims64.errors import UsageError
 from dims64.symbolic.division import ceil_divide, floor_divide, remainder
 from dims64.symbolic.extremes import broadcast, extreme
@@ -19,7 +20,6 @@ from dims64.symbolic.terms import (
     of_atom,
     scale,
 )
-from dims64.text import choices, printable
 
 _ESCAPE = r"""\\(?:[\\'"nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4})"""
 _QUOTED = "|".join(rf"{quote}(?:[^{quote}\\]|{_ESCAPE})*{quote}" for quote in "'\"")

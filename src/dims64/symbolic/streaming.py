@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from operator import index
 from typing import Any, NamedTuple, Self
 
-from dims64.dims import Dims64
+from dims64.core.dims import Dims64
 from dims64.errors import ShapeError
 from dims64.symbolic.fact import ShapeFact
 from dims64.symbolic.tdim import TDim

@@ -5,6 +5,7 @@ from operator import index
 from reprlib import repr as brief
 from typing import Any, SupportsIndex
 
+from dims64.core.text import listing
 from dims64.errors import ShapeError, ShapeTypeError
 from dims64.symbolic import division, evaluation, extremes, intervals, parsing, printing
 from dims64.symbolic.intervals import ANY, Interval
@@ -19,7 +20,6 @@ from dims64.symbolic.terms import (
     of_atom,
     scale,
 )
-from dims64.text import listing
 
 
 def _operator(

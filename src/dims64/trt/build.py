@@ -8,19 +8,19 @@ from types import ModuleType
 from typing import Any
 
 from dims64 import _native
+from dims64.core.files import StrPath, require_apart, require_writable
+from dims64.core.text import a
+from dims64.core.warning import warn
 from dims64.errors import BuildError, ProfileError, ShapeTypeError, UsageError
-from dims64.files import StrPath, require_apart, require_writable
 from dims64.manifest import Manifest
 from dims64.manifest.paths import manifest_of, require_replaceable
 from dims64.profile.check import Checked
 from dims64.profile.profile import Profiles, read_profiles
-from dims64.text import a
 from dims64.trt import options
 from dims64.trt.log import Log, recording
 from dims64.trt.progress import ProgressCallback, Watch
 from dims64.trt.runtime import describe, is_rtx
 from dims64.trt.source import Source, open_model, open_network
-from dims64.warning import warn
 
 _LOGGED_ELSEWHERE = "TensorRT wrote to the logger of your own builder"
 _FORMAT_HINT = (

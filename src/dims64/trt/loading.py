@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
 
+from dims64.core.files import StrPath
+from dims64.core.warning import warn
 from dims64.errors import GpuError
-from dims64.files import StrPath
 from dims64.trt.log import logger_for, recording
 from dims64.trt.options import load_plugins
 from dims64.trt.runtime import backend_of, describe, load_tensorrt
-from dims64.warning import warn
 
 
 def load_engine(

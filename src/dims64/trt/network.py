@@ -5,8 +5,8 @@ from types import ModuleType
 from typing import Any
 
 from dims64 import _native
-from dims64.dims import DYNAMIC
-from dims64.element_types import element_type
+from dims64.core.dims import DYNAMIC
+from dims64.core.element_types import element_type
 from dims64.errors import BuildError, ModelError
 from dims64.model.declared import Declared
 from dims64.model.file import OnnxModel

@@ -7,10 +7,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from dims64.core.extents import read_integer
+from dims64.core.files import StrPath, file_errors, replacing
+from dims64.core.text import choices
 from dims64.errors import FileError, UsageError
-from dims64.extents import read_integer
-from dims64.files import StrPath, file_errors, replacing
-from dims64.text import choices
 from dims64.trt.log import logger_for
 from dims64.trt.runtime import describe, is_rtx
 

@@ -6,9 +6,9 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-from dims64.element_types import ELEMENT_TYPES, element_type
+from dims64.core.element_types import ELEMENT_TYPES, element_type
+from dims64.core.text import a, choices, listing
 from dims64.errors import MissingDependencyError, ShapeError, ShapeTypeError, UsageError
-from dims64.text import a, choices, listing
 
 BACKENDS = {"tensorrt": "tensorrt", "rtx": "tensorrt_rtx"}
 """Each backend's name, which is also its extra, and its module."""

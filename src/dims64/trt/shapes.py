@@ -7,13 +7,13 @@ They come to their namesakes here for an argument that needs reading, and for th
 from typing import Any, NoReturn
 
 from dims64 import _native
-from dims64.dims import DYNAMIC, Dims64
+from dims64.core.dims import DYNAMIC, Dims64
+from dims64.core.extents import read_shape
+from dims64.core.text import a
 from dims64.errors import ProfileError, ShapeError, ShapeTypeError
-from dims64.extents import read_shape
 from dims64.model.named_shape import read_named_shape
 from dims64.profile.limits import require_extents_fit
 from dims64.profile.ranges import ShapeRange
-from dims64.text import a
 from dims64.trt.route import route
 from dims64.trt.runtime import tensorrt_dtype, tensorrt_for
 

@@ -9,9 +9,9 @@ from types import ModuleType
 from typing import Any
 
 from dims64 import _native
-from dims64.element_types import element_type
+from dims64.core.element_types import element_type
+from dims64.core.files import StrPath
 from dims64.errors import ModelError, UsageError
-from dims64.files import StrPath
 from dims64.layout import FORMATS, tensor_format
 from dims64.model.file import read_model
 from dims64.model.weights import require_weights, weight_files

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
+from dims64.core.files import StrPath
+from dims64.core.text import choices
 from dims64.errors import ShapeError
-from dims64.files import StrPath
 from dims64.model.analysis.findings import DataDependent, Unseen
 from dims64.model.analysis.passes import walk_until_settled
 from dims64.model.analysis.request import Request, Shapes, Values, read_request, require_input_names
@@ -16,7 +17,6 @@ from dims64.model.file import OnnxModel, read_model
 from dims64.model.named_shape import read_named_shape
 from dims64.symbolic import Condition, ShapeFact, TDim
 from dims64.symbolic.condition import first_broken
-from dims64.text import choices
 
 OutputShapes: TypeAlias = dict[str, tuple[int | None, ...] | None]
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from dims64.dims import INT64_MAX
+from dims64.core.dims import INT64_MAX
 from dims64.model.analysis.algebra import Algebra
 from dims64.model.analysis.tensor import Double, Extent, Ratio, Value, ceil_div, plain, tidy
 from dims64.symbolic import TDim

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NoReturn
 
-from dims64.dims import INT64_MAX
+from dims64.core.dims import INT64_MAX
 from dims64.errors import ModelError
 from dims64.model.analysis import rules  # noqa: F401  (importing them registers them)
 from dims64.model.analysis.constants import read_constant

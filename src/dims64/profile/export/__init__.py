@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from dims64.core.text import choices
 from dims64.errors import UsageError
 from dims64.profile.check import Checked
 from dims64.profile.export.onnxruntime import rtx_provider_options, tensorrt_provider_options
@@ -10,7 +11,6 @@ from dims64.profile.export.source import Source, checked_of
 from dims64.profile.export.torch_tensorrt import torch_inputs
 from dims64.profile.export.triton import triton_config
 from dims64.profile.export.trtexec import trtexec_flags
-from dims64.text import choices
 
 __all__ = ["TOOLS", "export", "polygraphy_profiles"]
 

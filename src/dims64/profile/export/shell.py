@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from itertools import groupby
 
-from dims64.warning import warn
+from dims64.core.warning import warn
 
 
 def command_line(words: Sequence[str]) -> str:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 
 from google.protobuf.text_encoding import CEscape
 
+from dims64.core.text import listing
+from dims64.core.warning import warn
 from dims64.profile.buffers import Buffer
 from dims64.profile.check import Checked
 from dims64.profile.export.source import refuse
 from dims64.profile.ranges import Range
-from dims64.text import listing
-from dims64.warning import warn
 
 _TYPES = {
     "bool": "TYPE_BOOL",

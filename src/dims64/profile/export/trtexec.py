@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from dims64.core.warning import warn
 from dims64.profile.check import Checked
 from dims64.profile.export.shell import command_line
 from dims64.profile.export.source import formatted, list_faults, ranged_inputs, refuse
 from dims64.profile.ranges import Range
 from dims64.profile.spelling import unquoted
-from dims64.warning import warn
 
 
 def trtexec_flags(checked: Checked) -> str:

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+from dims64.core.files import StrPath, file_errors, likely_cause
+from dims64.core.text import choices, listing
 from dims64.errors import Dims64Error, FormatError, ProfileError, UsageError
-from dims64.files import StrPath, file_errors, likely_cause
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range
 from dims64.profile.spelling import read_dim
-from dims64.text import choices, listing
 
 VERSION = 1
 BLANK = "?"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from dims64.core.files import StrPath
 from dims64.errors import ProfileError
-from dims64.files import StrPath
 from dims64.profile.file.reading import BLANK, VERSION
 from dims64.profile.file.writing import comments, ends, key, quoted
 from dims64.profile.inputs import input_faults

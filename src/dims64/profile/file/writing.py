@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
+from dims64.core.files import StrPath, write_text
+from dims64.core.text import printable
 from dims64.errors import ProfileError
-from dims64.files import StrPath, write_text
 from dims64.profile.file.reading import VERSION
 from dims64.profile.inputs import input_ranges, symbols_of
 from dims64.profile.profile import Profile, Profiles, read_profiles
 from dims64.profile.ranges import ShapeRange
 from dims64.symbolic import TDim
 from dims64.symbolic.sizes.words import is_symbol
-from dims64.text import printable
 
 
 def save_profiles(profiles: Profiles, path: StrPath, *, overwrite: bool = False) -> None:

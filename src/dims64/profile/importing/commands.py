@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from reprlib import repr as brief
 from typing import Any
 
+from dims64.core.text import listing
 from dims64.errors import ShapeTypeError, UsageError
 from dims64.profile.importing.flags import MAX_LENGTH, RANGE_FLAGS, profiles_from_flags
 from dims64.profile.importing.polygraphy import DEFAULTS_FLAG, END_FLAGS
 from dims64.profile.profile import Profile
 from dims64.profile.spelling import pasted_words, shown
-from dims64.text import listing
 
 _Flags = list[tuple[str, list[str]]]
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping
 
+from dims64.core.text import listing
 from dims64.errors import ProfileError, UsageError
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range, ShapeRange
 from dims64.profile.spelling import EXTENTS, Shape, integers, shown, unquoted
-from dims64.text import listing
 
 TENSORRT_OPTIONS = tuple(f"trt_profile_{end}_shapes" for end in Range._fields)
 RTX_OPTIONS = tuple(f"nv_profile_{end}_shapes" for end in Range._fields)

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from dims64.core.text import listing
+from dims64.core.warning import warn
 from dims64.errors import ProfileError, UsageError
 from dims64.profile.polygraphy_names import as_name
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range, ShapeRange
 from dims64.profile.spelling import INTEGER_LIST, QUOTES, Shape, integers, shown
-from dims64.text import listing
-from dims64.warning import warn
 
 END_FLAGS = tuple(f"--trt-{end}-shapes" for end in Range._fields)
 DEFAULTS_FLAG = "--input-shapes"

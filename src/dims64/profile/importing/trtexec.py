@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from dims64.core.text import listing
 from dims64.errors import ProfileError, UsageError
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import ShapeRange
 from dims64.profile.spelling import read_dim, read_shapes, shown
-from dims64.text import listing
 
 _Group = defaultdict[str, dict[str, Any]]
 """For each flag, what it gives each name."""

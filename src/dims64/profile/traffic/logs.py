@@ -12,8 +12,8 @@ from typing import Any, BinaryIO, TextIO, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from dims64.core.files import StrPath, file_errors, likely_cause
 from dims64.errors import FormatError, ShapeTypeError
-from dims64.files import StrPath, file_errors, likely_cause
 from dims64.profile.traffic.arrays import array_batches, open_array
 from dims64.profile.traffic.columns import Batch, Vocabulary
 from dims64.profile.traffic.csv_log import csv_batches

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
+from dims64.core.text import listing
 from dims64.errors import FormatError
 from dims64.model.declared import Declared
 from dims64.profile.resolve import dim_flag
@@ -19,7 +20,6 @@ from dims64.profile.traffic.points import Points, distinct
 from dims64.profile.traffic.rules import Rules
 from dims64.profile.traffic.suggestion import Refusal
 from dims64.symbolic import TDim
-from dims64.text import listing
 
 MAX_COUNT = 10**11  # so that the counts of all rows together fit int64
 _MOST_EXAMPLES = 5

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from math import prod
 from typing import TypeAlias
 
+from dims64.core.text import listing
 from dims64.errors import UsageError
 from dims64.model.analysis import Analysis
 from dims64.model.declared import Declared
@@ -16,7 +17,6 @@ from dims64.symbolic.sizes import SizeSet, accepted_sizes
 from dims64.symbolic.sizes.accepted import essential, substituted
 from dims64.symbolic.sizes.solve import narrow
 from dims64.symbolic.sizes.words import state
-from dims64.text import listing
 
 Point: TypeAlias = tuple[int, ...]
 """A size for each of `Rules.axes`."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dims64.files import StrPath, write_text
+from dims64.core.files import StrPath, write_text
 from dims64.profile.file.writing import profiles_text
 from dims64.profile.profile import Profile
 from dims64.profile.traffic.cells import Integers

@@ -6,9 +6,9 @@ from operator import index
 from reprlib import repr as brief
 from typing import Any, NoReturn
 
-from dims64.dims import DYNAMIC, INT64_MAX, MAX_RANK, Dims64, ffi
+from dims64.core.dims import DYNAMIC, INT64_MAX, MAX_RANK, Dims64, ffi
+from dims64.core.text import a
 from dims64.errors import ShapeError, ShapeOverflowError, ShapeTypeError
-from dims64.text import a
 
 STRUCT_BYTES: int = ffi.sizeof("Dims64")
 _OLD_STRUCT_BYTES = 36

@@ -5,9 +5,9 @@ import weakref
 from collections.abc import Callable
 from typing import Any, NoReturn, Self
 
-from dims64.dims import Dims64
+from dims64.core.dims import Dims64
+from dims64.core.foreign import CDims64, address_of, checked_ffi
 from dims64.errors import ShapeError, ShapeTypeError
-from dims64.foreign import CDims64, address_of, checked_ffi
 
 _adopted: dict[int, object] = {}
 """The addresses that a cell has yet to free."""

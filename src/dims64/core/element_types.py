@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from dims64.core.text import choices
 from dims64.errors import ShapeError, ShapeTypeError
-from dims64.text import choices
 
 if TYPE_CHECKING:
     import numpy as np

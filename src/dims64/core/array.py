@@ -10,11 +10,11 @@ from typing import Any, Self, SupportsIndex, overload
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from dims64.dims import DYNAMIC, Dims64, ffi, lib
+from dims64.core.dims import DYNAMIC, Dims64, ffi, lib
+from dims64.core.extents import read_shape
+from dims64.core.foreign import CDims64, checked_ffi
+from dims64.core.structs import STRUCT, Structs, c_array, clean_copy, read_rows, stop_at
 from dims64.errors import ShapeError, ShapeTypeError
-from dims64.extents import read_shape
-from dims64.foreign import CDims64, checked_ffi
-from dims64.structs import STRUCT, Structs, c_array, clean_copy, read_rows, stop_at
 
 _SHOWN_ROWS = 6
 

@@ -4,9 +4,9 @@ import ctypes
 from reprlib import repr as brief
 from typing import Any
 
-from dims64.dims import MAX_RANK, Dims64, ffi
+from dims64.core.dims import MAX_RANK, Dims64, ffi
+from dims64.core.extents import STRUCT_BYTES
 from dims64.errors import ShapeError, ShapeTypeError
-from dims64.extents import STRUCT_BYTES
 
 
 def get_cdef() -> str:

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dims64 import _native
-from dims64.dims import INT64_MAX, MAX_RANK, Dims64, ffi, lib
+from dims64.core.dims import INT64_MAX, MAX_RANK, Dims64, ffi, lib
+from dims64.core.extents import read_extents
+from dims64.core.foreign import CDims64
 from dims64.errors import Dims64Error, ShapeError, ShapeTypeError
-from dims64.extents import read_extents
-from dims64.foreign import CDims64
 
 STRUCT = np.dtype(CDims64)
 Structs = NDArray[np.void]

@@ -18,4 +18,4 @@ def get_include() -> str:
     """The folder that holds `dims64.h`, for a compiler's `-I`."""
     from pathlib import Path  # slow to load, next to the rest of `import dims64`
 
-    return str(Path(__file__).with_name("include"))
+    return str(Path(__file__).parents[1] / "include")
