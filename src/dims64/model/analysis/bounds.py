@@ -4,9 +4,10 @@ import math
 from math import inf
 
 from dims64.model.analysis import values
-from dims64.model.analysis.algebra import Algebra
-from dims64.model.analysis.tensor import LOST, Bound, Placeholder, Ratio, Span, Value, plain
+from dims64.model.analysis.tensor import LOST, Bound, Placeholder, Ratio, Span, Value
 from dims64.symbolic import TDim
+from dims64.symbolic.arithmetic import plain
+from dims64.symbolic.prover.algebra import Algebra
 
 LOGIC = values.COMPARISONS | {"And", "Or", "Xor", "Not", "ToBoolean"}
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import NamedTuple, Protocol
 
-from dims64.model.analysis.algebra import Algebra, balanced, simpler
-from dims64.model.analysis.pruning import pruned
-from dims64.model.analysis.tensor import Extent, TensorFact, common_factor, plain
+from dims64.model.analysis.tensor import TensorFact
 from dims64.symbolic import Condition, TDim
+from dims64.symbolic.arithmetic import Extent, common_factor, operands_of, plain
 from dims64.symbolic.condition import TESTS, Relation
-from dims64.symbolic.tdim import from_terms, terms_of
-from dims64.symbolic.terms import as_atom
+from dims64.symbolic.prover.algebra import Algebra, balanced, simpler
+from dims64.symbolic.prover.implication import pruned
 
 
 @dataclass(frozen=True)
@@ -173,10 +172,10 @@ class Findings(Algebra):
         if self.prove_at_most(left, right):
             return
         left, right = self.simplify(left), self.simplify(right)
-        if parts := _operands("min", right):
+        if parts := operands_of("min", right):
             for part in parts:
                 self.require_at_most(origin, left, part)
-        elif parts := _operands("max", left):
+        elif parts := operands_of("max", left):
             for part in parts:
                 self.require_at_most(origin, part, right)
         elif not self.prove_at_most(left, right):
@@ -214,10 +213,10 @@ class Findings(Algebra):
 
     def _restate(self, origin: Origin, extent: Extent, other: Extent) -> bool:
         """Requires that two extents are equal in plainer words, if there are any."""
-        if _operands("min", other) and self.prove_at_most(other, extent):
+        if operands_of("min", other) and self.prove_at_most(other, extent):
             self.require_at_most(origin, extent, other)  # n == min(n, 512) says n <= 512
             return True
-        if extent not in (parts := _operands("broadcast", other)):
+        if extent not in (parts := operands_of("broadcast", other)):
             return False
         for part in parts:  # n == broadcast(m, n) says that m is n, unless it is 1
             with self.only_where(plain(part - 1)):
@@ -247,8 +246,8 @@ class Findings(Algebra):
 
     def _broadcast(self, origin: Origin, left: Extent, right: Extent) -> Extent:
         for first, second in ((left, right), (right, left)):
-            parts = _operands("broadcast", second) or [second]
-            if second == 1 or set(parts) <= set(_operands("broadcast", first) or [first]):
+            parts = operands_of("broadcast", second) or [second]
+            if second == 1 or set(parts) <= set(operands_of("broadcast", first) or [first]):
                 return first
         if self.prove_equal(left, right):
             return self._best(left, right)
@@ -279,10 +278,3 @@ class Findings(Algebra):
         if bare not in table:
             source = origin.name, origin.operator, origin.explain()
             table[Condition(relation, bare.left, bare.right, bare.guard, *source)] = None
-
-
-def _operands(kind: str, extent: Extent) -> list[Extent]:
-    atom = None if isinstance(extent, int) else as_atom(terms_of(extent))
-    if atom is None or atom.kind != kind:
-        return []
-    return [plain(from_terms(operand)) for operand in atom.operands]

@@ -6,7 +6,6 @@ from typing import Any, Protocol, TypeAlias
 
 from dims64.model.analysis.findings import Findings, Unseen
 from dims64.model.analysis.tensor import (
-    Extent,
     Placeholder,
     RankError,
     Shape,
@@ -18,6 +17,7 @@ from dims64.model.analysis.tensor import (
 )
 from dims64.model.schema import AttributeProto, GraphProto, NodeProto
 from dims64.symbolic import TDim
+from dims64.symbolic.arithmetic import Extent
 
 Output: TypeAlias = Shape | TensorFact
 Rule: TypeAlias = Callable[["Node"], Output | list[Output]]

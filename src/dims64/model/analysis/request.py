@@ -9,9 +9,10 @@ from dims64.core.extents import read_integer
 from dims64.core.text import choices
 from dims64.errors import ShapeError, ShapeTypeError
 from dims64.model.analysis.findings import Findings
-from dims64.model.analysis.tensor import Extent, TensorFact, count
+from dims64.model.analysis.tensor import TensorFact, count
 from dims64.model.declared import Declared
 from dims64.symbolic import ShapeFact, TDim
+from dims64.symbolic.arithmetic import Extent
 
 Shapes: TypeAlias = Mapping[str, Iterable[int]]
 Values: TypeAlias = Mapping[str, int | Iterable[int]]

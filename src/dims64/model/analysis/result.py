@@ -11,11 +11,12 @@ from dims64.errors import ShapeError
 from dims64.model.analysis.findings import DataDependent, Unseen
 from dims64.model.analysis.passes import walk_until_settled
 from dims64.model.analysis.request import Request, Shapes, Values, read_request, require_input_names
-from dims64.model.analysis.tensor import Extent, TensorFact
+from dims64.model.analysis.tensor import TensorFact
 from dims64.model.declared import Declared
 from dims64.model.file import OnnxModel, read_model
 from dims64.model.named_shape import read_named_shape
 from dims64.symbolic import Condition, ShapeFact, TDim
+from dims64.symbolic.arithmetic import Extent
 from dims64.symbolic.condition import first_broken
 
 OutputShapes: TypeAlias = dict[str, tuple[int | None, ...] | None]

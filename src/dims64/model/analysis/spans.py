@@ -9,13 +9,11 @@ from functools import reduce
 from math import inf
 
 from dims64.model.analysis import bounds
-from dims64.model.analysis.algebra import Algebra
 from dims64.model.analysis.node import Node
 from dims64.model.analysis.tensor import (
     LOST,
     MASK,
     Bound,
-    Extent,
     Placeholder,
     Shape,
     Span,
@@ -23,10 +21,10 @@ from dims64.model.analysis.tensor import (
     TensorFact,
     Value,
     are_known,
-    plain,
-    volume,
 )
 from dims64.symbolic import TDim
+from dims64.symbolic.arithmetic import Extent, plain, volume
+from dims64.symbolic.prover.algebra import Algebra
 
 _MAX_COMPARED = 4  # symbolic values whose least and greatest are worked out
 _MAX_STEPS = 8  # from a tensor that Where's test compares, to one that it chooses

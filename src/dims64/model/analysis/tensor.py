@@ -2,23 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from math import gcd, inf, prod
+from math import inf, prod
 from typing import NamedTuple, TypeAlias
 
-from dims64.errors import ShapeOverflowError
 from dims64.symbolic import TDim
-from dims64.symbolic.periods import compact
-from dims64.symbolic.tdim import from_terms, terms_of
-from dims64.symbolic.terms import atoms
+from dims64.symbolic.arithmetic import Extent
 
 MAX_FOLDED = 256
 """The most elements of a tensor whose values are followed."""
 MAX_PLACEHOLDERS = 16
-MAX_FORMULA = 2000
-"""About the most characters in the formula for a size."""
-
-Extent: TypeAlias = int | TDim
-"""Plain ints stand for constants, since most extents are constants and ints are fast."""
 Shape: TypeAlias = tuple[Extent, ...]
 
 
@@ -104,31 +96,6 @@ class RankError(UnseenError):
     """A node cannot take a tensor of this rank."""
 
 
-def plain(extent: Extent) -> Extent:
-    if type(extent) is int:
-        return extent
-    number = extent.as_int()  # type: ignore[union-attr]
-    return extent if number is None else number
-
-
-def tidy(extent: Extent) -> Extent:
-    """The plainest form of a result. One past the limit is refused, since it slows every proof."""
-    if isinstance(extent, int):
-        return extent
-    terms = terms_of(extent)
-    if len(terms) == 1 and len(terms[0][0]) == 1 and terms[0][0][0].depth < 2:
-        return extent
-    if sum(len(atom.text) for atom in atoms(terms) if atom.operands) + 8 * len(terms) > MAX_FORMULA:
-        raise ShapeOverflowError("the formula for a size grows too long to follow")
-    shorter = compact(terms)
-    return plain(extent if shorter == terms else from_terms(shorter))
-
-
-def common_factor(*extents: Extent) -> int:
-    """The greatest number that divides every term of them all."""
-    return gcd(*(factor for extent in extents for _, factor in terms_of(TDim(extent))))
-
-
 def are_known(values: Sequence[Value] | None) -> bool:
     """Whether every element is listed, so that a tensor needs no span."""
     return values is not None and Placeholder not in map(type, values)
@@ -145,27 +112,6 @@ def count(shape: Shape | None) -> int:
     """How many elements there are, or -1 if that is not a number."""
     extents = numbers(shape)
     return -1 if extents is None else prod(extents)
-
-
-def volume(extents: Iterable[Extent]) -> Extent:
-    fixed = 1
-    varying: Extent = 1
-    for extent in extents:
-        if isinstance(extent, int):
-            fixed *= extent
-        else:
-            varying = extent if isinstance(varying, int) else varying * extent
-    return varying if fixed == 1 else plain(varying * fixed)
-
-
-def total(extents: Iterable[Extent]) -> Extent:
-    return plain(sum(extents))
-
-
-def ceil_div(numerator: Extent, divisor: Extent) -> Extent:
-    if isinstance(numerator, int) and isinstance(divisor, int):
-        return -(-numerator // divisor)
-    return plain(TDim(numerator).ceil_div(divisor))
 
 
 def shape_text(shape: Iterable[Extent] | None) -> str:

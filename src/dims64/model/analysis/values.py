@@ -13,9 +13,10 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from dims64.core.dims import INT64_MAX
-from dims64.model.analysis.algebra import Algebra
-from dims64.model.analysis.tensor import Double, Extent, Ratio, Value, ceil_div, plain, tidy
+from dims64.model.analysis.tensor import Double, Ratio, Value
 from dims64.symbolic import TDim
+from dims64.symbolic.arithmetic import Extent, ceil_div, plain, tidy
+from dims64.symbolic.prover.algebra import Algebra
 
 Binary: TypeAlias = Callable[[Algebra, Extent, Extent], Extent | None]
 

@@ -12,17 +12,11 @@ from dims64.model.analysis import rules  # noqa: F401  (importing them registers
 from dims64.model.analysis.constants import read_constant
 from dims64.model.analysis.findings import Findings
 from dims64.model.analysis.node import RULES, Node, Output
-from dims64.model.analysis.tensor import (
-    MAX_PLACEHOLDERS,
-    RankError,
-    TensorFact,
-    UnseenError,
-    count,
-    tidy,
-)
+from dims64.model.analysis.tensor import MAX_PLACEHOLDERS, RankError, TensorFact, UnseenError, count
 from dims64.model.file import OnnxModel
 from dims64.model.schema import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 from dims64.symbolic import TDim
+from dims64.symbolic.arithmetic import tidy
 from dims64.symbolic.fact import MAX_AXES
 
 MAX_NESTING = 32

@@ -2,7 +2,8 @@
 
 from dims64.model.analysis.node import Node, Output, rule
 from dims64.model.analysis.spans import require_indices
-from dims64.model.analysis.tensor import Shape, plain
+from dims64.model.analysis.tensor import Shape
+from dims64.symbolic.arithmetic import plain
 
 
 def by_heads(node: Node, index: int, heads_attribute: str) -> Shape:

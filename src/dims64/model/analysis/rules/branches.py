@@ -4,16 +4,9 @@ from dims64.model.analysis.folding import filled
 from dims64.model.analysis.node import Node, Output, rule
 from dims64.model.analysis.rules.elementwise import choose
 from dims64.model.analysis.spans import mixed
-from dims64.model.analysis.tensor import (
-    Extent,
-    Placeholder,
-    TensorFact,
-    Value,
-    are_known,
-    plain,
-    shape_text,
-)
+from dims64.model.analysis.tensor import Placeholder, TensorFact, Value, are_known, shape_text
 from dims64.symbolic import TDim
+from dims64.symbolic.arithmetic import Extent, plain
 
 
 @rule("If")

@@ -2,7 +2,8 @@
 
 from dims64.model.analysis.node import Node, rule
 from dims64.model.analysis.spans import require_indices
-from dims64.model.analysis.tensor import Shape, volume
+from dims64.model.analysis.tensor import Shape
+from dims64.symbolic.arithmetic import volume
 
 
 @rule("ai.onnx.ml::Binarizer ai.onnx.ml::LabelEncoder")

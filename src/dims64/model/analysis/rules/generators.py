@@ -8,7 +8,6 @@ from dims64.model.analysis.folding import filled, is_small
 from dims64.model.analysis.node import Node, replaced, rule
 from dims64.model.analysis.spans import span_of
 from dims64.model.analysis.tensor import (
-    Extent,
     Placeholder,
     Ratio,
     Shape,
@@ -16,14 +15,12 @@ from dims64.model.analysis.tensor import (
     TensorFact,
     UnseenError,
     Value,
-    ceil_div,
     count,
-    plain,
     shape_text,
-    volume,
 )
 from dims64.model.analysis.values import as_ratio, combine, is_exact
 from dims64.symbolic import TDim
+from dims64.symbolic.arithmetic import Extent, ceil_div, plain, volume
 
 
 @rule("Constant")

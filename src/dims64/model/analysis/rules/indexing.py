@@ -6,17 +6,8 @@ from dims64.model.analysis import bounds
 from dims64.model.analysis.folding import is_small, picked
 from dims64.model.analysis.node import Node, Output, replaced, rule
 from dims64.model.analysis.spans import part_of, require_indices, require_room, some_of, span_of
-from dims64.model.analysis.tensor import (
-    Extent,
-    Shape,
-    Span,
-    TensorFact,
-    UnseenError,
-    are_known,
-    numbers,
-    plain,
-    volume,
-)
+from dims64.model.analysis.tensor import Shape, Span, TensorFact, UnseenError, are_known, numbers
+from dims64.symbolic.arithmetic import Extent, plain, volume
 
 
 @rule("Gather", "reads from {0} at the indices {1}")

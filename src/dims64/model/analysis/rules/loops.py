@@ -9,17 +9,16 @@ from dims64.model.analysis.spans import doubted, part_of, span_of
 from dims64.model.analysis.tensor import (
     LOST,
     MAX_PLACEHOLDERS,
-    Extent,
     Shape,
     Span,
     TensorFact,
     UnseenError,
     Value,
-    plain,
     shape_text,
 )
 from dims64.model.schema import GraphProto
 from dims64.symbolic import TDim
+from dims64.symbolic.arithmetic import Extent, plain
 
 _Values = Mapping[int, Sequence[Extent]]
 """Of some of a loop's states, by their places."""

@@ -3,7 +3,8 @@
 from collections import Counter
 
 from dims64.model.analysis.node import Node, rule
-from dims64.model.analysis.tensor import Extent, Shape, UnseenError, shape_text
+from dims64.model.analysis.tensor import Shape, UnseenError, shape_text
+from dims64.symbolic.arithmetic import Extent
 
 
 @rule("MatMul MatMulInteger", "multiplies the matrices {0} and {1}")

@@ -4,7 +4,8 @@ from dims64.model.analysis.node import Node, Output, replaced, rule
 from dims64.model.analysis.rules.attention import by_heads
 from dims64.model.analysis.rules.matrices import product, swapped
 from dims64.model.analysis.spans import require_indices, require_room
-from dims64.model.analysis.tensor import Extent, Shape, UnseenError, plain, volume
+from dims64.model.analysis.tensor import Shape, UnseenError
+from dims64.symbolic.arithmetic import Extent, plain, volume
 
 _ATTENDS = "attends with {0} to the keys {1} and values {2}"
 

@@ -1,7 +1,8 @@
 """Operators that normalise, with a scale and a bias that must fit."""
 
 from dims64.model.analysis.node import Node, Output, rule
-from dims64.model.analysis.tensor import RankError, Shape, shape_text, volume
+from dims64.model.analysis.tensor import RankError, Shape, shape_text
+from dims64.symbolic.arithmetic import volume
 
 _DOES = "normalises {0} with the scale {1}"
 

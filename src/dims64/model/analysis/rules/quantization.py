@@ -1,8 +1,9 @@
 """Operators that change how numbers are stored."""
 
 from dims64.model.analysis.node import Node, Output, replaced, rule
-from dims64.model.analysis.tensor import Extent, Shape, UnseenError, ceil_div, plain
+from dims64.model.analysis.tensor import Shape, UnseenError
 from dims64.model.schema import TensorProto
+from dims64.symbolic.arithmetic import Extent, ceil_div, plain
 
 _MAX_GROUP = 63
 

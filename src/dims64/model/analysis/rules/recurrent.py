@@ -2,7 +2,7 @@
 
 from dims64.model.analysis.node import Node, Output, rule
 from dims64.model.analysis.spans import require_room
-from dims64.model.analysis.tensor import plain
+from dims64.symbolic.arithmetic import plain
 
 _GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 

@@ -8,18 +8,9 @@ from dims64.model.analysis import bounds
 from dims64.model.analysis.folding import filled
 from dims64.model.analysis.node import Node, Output, axis_index, replaced, rule
 from dims64.model.analysis.spans import part_of, span_of
-from dims64.model.analysis.tensor import (
-    LOST,
-    MASK,
-    Shape,
-    Span,
-    TensorFact,
-    Value,
-    count,
-    plain,
-    volume,
-)
+from dims64.model.analysis.tensor import LOST, MASK, Shape, Span, TensorFact, Value, count
 from dims64.model.analysis.values import combine
+from dims64.symbolic.arithmetic import plain, volume
 
 _STEPS = {"ReduceSum": "Add", "ReduceProd": "Mul", "ReduceMin": "Min", "ReduceMax": "Max"}
 

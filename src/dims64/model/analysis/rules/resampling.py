@@ -4,17 +4,10 @@ from collections.abc import Sequence
 
 from dims64.model.analysis.node import Node, axis_indices, rule
 from dims64.model.analysis.spans import require_indices
-from dims64.model.analysis.tensor import (
-    Extent,
-    Placeholder,
-    Shape,
-    UnseenError,
-    Value,
-    numbers,
-    shape_text,
-)
+from dims64.model.analysis.tensor import Placeholder, Shape, UnseenError, Value, numbers, shape_text
 from dims64.model.analysis.values import combine, float32, to_float, to_integer
 from dims64.symbolic import TDim
+from dims64.symbolic.arithmetic import Extent
 
 
 @rule("Resize Upsample")

@@ -5,21 +5,17 @@ from dims64.model.analysis.node import Node, axis_indices, rule
 from dims64.model.analysis.rules.generators import given_shape
 from dims64.model.analysis.spans import mixed, span_of
 from dims64.model.analysis.tensor import (
-    Extent,
     RankError,
     Shape,
     Span,
     TensorFact,
     UnseenError,
     are_known,
-    common_factor,
     count,
     numbers,
-    plain,
     shape_text,
-    total,
-    volume,
 )
+from dims64.symbolic.arithmetic import Extent, common_factor, plain, total, volume
 from dims64.symbolic.fact import MAX_AXES
 from dims64.symbolic.tdim import from_terms, terms_of
 from dims64.symbolic.terms import of_atom

@@ -4,7 +4,8 @@ from dims64.model.analysis.folding import reshaped
 from dims64.model.analysis.node import Node, axis_index, replaced, rule
 from dims64.model.analysis.rules.reshaping import joined
 from dims64.model.analysis.spans import part_of
-from dims64.model.analysis.tensor import MAX_FOLDED, Extent, TensorFact, UnseenError, total
+from dims64.model.analysis.tensor import MAX_FOLDED, TensorFact, UnseenError
+from dims64.symbolic.arithmetic import Extent, total
 
 
 def _items(node: Node) -> list[TensorFact]:

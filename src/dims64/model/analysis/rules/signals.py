@@ -2,7 +2,8 @@
 
 from dims64.model.analysis.node import Node, axis_index, replaced, rule
 from dims64.model.analysis.rules.generators import given_shape
-from dims64.model.analysis.tensor import Extent, Shape, plain
+from dims64.model.analysis.tensor import Shape
+from dims64.symbolic.arithmetic import Extent, plain
 
 
 @rule("BlackmanWindow HammingWindow HannWindow")

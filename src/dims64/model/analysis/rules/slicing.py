@@ -4,18 +4,8 @@ from dims64.model.analysis.bounds import is_real
 from dims64.model.analysis.folding import picked
 from dims64.model.analysis.node import Node, Output, axis_indices, replaced, rule
 from dims64.model.analysis.spans import mixed, part_of, span_of
-from dims64.model.analysis.tensor import (
-    Extent,
-    Shape,
-    TensorFact,
-    UnseenError,
-    ceil_div,
-    numbers,
-    plain,
-    shape_text,
-    total,
-    volume,
-)
+from dims64.model.analysis.tensor import Shape, TensorFact, UnseenError, numbers, shape_text
+from dims64.symbolic.arithmetic import Extent, ceil_div, plain, total, volume
 
 _TO_THE_END = (2**31 - 1, 2**63 - 1)  # what exporters write for a missing end
 _BEYOND = 2**31 - 1

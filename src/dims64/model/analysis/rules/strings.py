@@ -1,7 +1,8 @@
 """Operators on text. TensorRT builds none of them."""
 
 from dims64.model.analysis.node import Node, Output, rule
-from dims64.model.analysis.tensor import Extent, Shape
+from dims64.model.analysis.tensor import Shape
+from dims64.symbolic.arithmetic import Extent
 
 
 @rule("TfIdfVectorizer")

@@ -9,7 +9,8 @@ from dims64.model.analysis.rules.matrices import product, swapped
 from dims64.model.analysis.rules.resampling import scaled
 from dims64.model.analysis.rules.reshaping import reshaped_to, transposed
 from dims64.model.analysis.spans import require_indices
-from dims64.model.analysis.tensor import Extent, Shape, TensorFact, ceil_div, plain
+from dims64.model.analysis.tensor import Shape, TensorFact
+from dims64.symbolic.arithmetic import Extent, ceil_div, plain
 
 
 @rule("TRT_Scale")

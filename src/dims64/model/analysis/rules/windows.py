@@ -4,16 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dims64.model.analysis.node import Node, Output, rule
-from dims64.model.analysis.tensor import (
-    Extent,
-    RankError,
-    Shape,
-    UnseenError,
-    ceil_div,
-    plain,
-    shape_text,
-    volume,
-)
+from dims64.model.analysis.tensor import RankError, Shape, UnseenError, shape_text
+from dims64.symbolic.arithmetic import Extent, ceil_div, plain, volume
 
 
 class Window(NamedTuple):

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from dims64.model.analysis.algebra import Algebra
-from dims64.model.analysis.tensor import Extent, plain
 from dims64.symbolic import Condition, TDim
+from dims64.symbolic.arithmetic import Extent, plain
+from dims64.symbolic.prover.algebra import Algebra
 from dims64.symbolic.tdim import terms_of
 from dims64.symbolic.terms import is_total
 

@@ -9,8 +9,8 @@ from functools import lru_cache
 from math import gcd, inf
 from typing import Any
 
-from dims64.model.analysis.tensor import Extent
 from dims64.symbolic import TDim
+from dims64.symbolic.arithmetic import Extent
 from dims64.symbolic.intervals import ANY, Interval, function_bounds, sum_bounds
 from dims64.symbolic.periods import cycle
 from dims64.symbolic.tdim import from_terms, terms_of

@@ -2,10 +2,10 @@
 
 from functools import reduce
 
-from dims64.model.analysis.knowledge import Knowledge
-from dims64.model.analysis.tensor import Extent, plain, total, volume
 from dims64.symbolic import Condition, TDim
+from dims64.symbolic.arithmetic import Extent, plain, total, volume
 from dims64.symbolic.fact import complexity
+from dims64.symbolic.prover.knowledge import Knowledge
 from dims64.symbolic.tdim import from_terms, terms_of
 from dims64.symbolic.terms import Atom, of_atom, split_constant
 

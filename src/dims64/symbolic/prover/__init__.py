@@ -1,0 +1,1 @@
+"""Proves facts about extents, and simplifies them by what has been proved."""
