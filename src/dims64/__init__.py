@@ -23,6 +23,7 @@ from dims64._native import get_profile_shape, get_shape, set_profile_shape, set_
 
 TYPE_CHECKING = False  # `typing` alone takes longer to load than the extension does
 if TYPE_CHECKING:
+    from dims64.analysis import Analysis, analyze
     from dims64.core.array import DimsArray
     from dims64.core.cell import DimsCell
     from dims64.core.element_types import ELEMENT_TYPES, ElementType, element_type
@@ -35,8 +36,6 @@ if TYPE_CHECKING:
     from dims64.messages.coreml import read_coreml_layers
     from dims64.messages.identify import identify_file
     from dims64.messages.tensor_file import read_tensor_summary
-    from dims64.model.analysis import Analysis, analyze
-    from dims64.model.declared import Declared
     from dims64.profile.buffers import Buffer
     from dims64.profile.check import Checked, check
     from dims64.profile.export import export, polygraphy_profiles
@@ -49,6 +48,7 @@ if TYPE_CHECKING:
     from dims64.profile.ranges import Range, ShapeRange
     from dims64.profile.resolve import ResolvedProfile
     from dims64.profile.traffic import Suggestion, suggest
+    from dims64.signature.spec import Declared
     from dims64.symbolic import Condition, ShapeFact, TDim
     from dims64.symbolic.streaming import ShapeInfo, StreamInfo
     from dims64.trt.build import BuiltEngine, build
@@ -59,6 +59,7 @@ if TYPE_CHECKING:
     from dims64.trt.shapes import add_input
 
 _LOADED_ON_FIRST_USE = {
+    "analysis": ("Analysis", "analyze"),
     "core.array": ("DimsArray",),
     "core.cell": ("DimsCell",),
     "core.element_types": ("ELEMENT_TYPES", "ElementType", "element_type"),
@@ -71,8 +72,6 @@ _LOADED_ON_FIRST_USE = {
     "messages.coreml": ("read_coreml_layers",),
     "messages.identify": ("identify_file",),
     "messages.tensor_file": ("read_tensor_summary",),
-    "model.analysis": ("Analysis", "analyze"),
-    "model.declared": ("Declared",),
     "profile.buffers": ("Buffer",),
     "profile.check": ("Checked", "check"),
     "profile.export": ("export", "polygraphy_profiles"),
@@ -85,6 +84,7 @@ _LOADED_ON_FIRST_USE = {
     "profile.ranges": ("Range", "ShapeRange"),
     "profile.resolve": ("ResolvedProfile",),
     "profile.traffic": ("Suggestion", "suggest"),
+    "signature.spec": ("Declared",),
     "symbolic": ("Condition", "ShapeFact", "TDim"),
     "symbolic.streaming": ("ShapeInfo", "StreamInfo"),
     "trt.build": ("BuiltEngine", "build"),

@@ -4,8 +4,8 @@ import pytest
 from analysis.sweeping import analyze_proto, parse
 from support.long_graphs import LONG_GRAPHS
 
-from dims64.model.analysis.tensor import MAX_FOLDED
-from dims64.model.analysis.walk import MAX_NESTING
+from dims64.analysis.tensor import MAX_FOLDED
+from dims64.analysis.walk import MAX_NESTING
 
 
 def reasons(model):

@@ -13,7 +13,7 @@ from onnx import helper
 from support import models
 
 from dims64 import Dims64Error, ModelError, analyze
-from dims64.model.analysis.walk import RULES
+from dims64.analysis.walk import RULES
 from dims64.model.file import read_model
 
 NUMBERS = (0, 1, -1, 2, 3, -7, 2**31, 10**12, 2**63 - 1, -(2**63))

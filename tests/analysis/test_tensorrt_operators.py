@@ -10,7 +10,7 @@ from analysis.sweeping import all_sizes, analyze_proto, parse
 from support.oracles import Builder
 from support.versions import RTX_VERSION
 
-from dims64.model.analysis.walk import RULES
+from dims64.analysis.walk import RULES
 
 # The parser's names for plugins and for a model's own functions.
 NOT_OPERATORS = {"FallbackPluginImporter", "LocalFunctionImporter"}

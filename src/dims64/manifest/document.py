@@ -10,12 +10,12 @@ from dims64.core.element_types import element_type
 from dims64.core.text import listing
 from dims64.errors import FormatError
 from dims64.layout import check_format, tensor_format
-from dims64.model.declared import Declared
 from dims64.profile.buffers import Buffer, declared_input
 from dims64.profile.check import Checked
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range
 from dims64.profile.resolve import Resolution, ResolvedProfile
+from dims64.signature.spec import Declared
 from dims64.symbolic import Condition, ShapeFact, TDim
 from dims64.symbolic.sizes.words import is_symbol
 

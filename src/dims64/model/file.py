@@ -11,9 +11,10 @@ from dims64.errors import FormatError
 from dims64.messages.framing import FramingError, TruncatedError
 from dims64.messages.identify import identify_file, is_json
 from dims64.messages.opening import opened
-from dims64.model.declared import Declared, declared_inputs, declared_outputs
+from dims64.model.declared import declared_inputs, declared_outputs
 from dims64.model.schema import ModelProto
 from dims64.model.skipper import without_weights
+from dims64.signature.spec import Declared
 
 _IR_VERSION_KEY = b"\x08"  # how every exporter's file starts
 _KINDS = {

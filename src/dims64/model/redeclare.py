@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from dims64.core.files import file_errors
-from dims64.model.declared import Declared
 from dims64.model.file import OnnxModel
 from dims64.model.schema import ModelProto
+from dims64.signature.spec import Declared
 
 
 def with_inputs(model: OnnxModel, inputs: Sequence[Declared]) -> bytes | None:

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
 
+from dims64.analysis import Analysis
 from dims64.core.element_types import ElementType, element_type
 from dims64.core.text import choices
 from dims64.errors import ProfileError, ShapeError, ShapeOverflowError, ShapeTypeError
 from dims64.layout import check_format, nbytes, tensor_format
-from dims64.model.analysis import Analysis
-from dims64.model.declared import Axis, Declared
-from dims64.profile.limits import NARROWED_TYPES, volume_fault
 from dims64.profile.ranges import Range, box_of, sizes_at
+from dims64.signature.limits import NARROWED_TYPES, volume_fault
+from dims64.signature.spec import Axis, Declared
 from dims64.symbolic import ShapeFact, TDim
 
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from dims64.analysis import Analysis, Unseen
 from dims64.core.files import StrPath
 from dims64.core.warning import warn
 from dims64.errors import ProfileError
-from dims64.model.analysis import Analysis, Unseen
-from dims64.model.declared import Declared
 from dims64.model.file import OnnxModel, read_model
 from dims64.model.weights import require_weights
 from dims64.profile.buffers import (
@@ -20,11 +19,13 @@ from dims64.profile.buffers import (
     read_formats,
     volume_faults,
 )
-from dims64.profile.graph_check import GraphCheck, domains, faults_by_number
+from dims64.profile.graph_check import GraphCheck, faults_by_number
 from dims64.profile.inputs import input_faults, input_warnings, with_given_shapes
 from dims64.profile.inspection import unseen_lines
 from dims64.profile.profile import Profile, Profiles, read_profiles
 from dims64.profile.resolve import Resolution, ResolvedProfile
+from dims64.signature.limits import domains
+from dims64.signature.spec import Declared
 from dims64.symbolic import Condition
 from dims64.symbolic.sizes import accepted_sizes
 

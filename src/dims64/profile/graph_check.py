@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from dims64.model.analysis import Analysis
-from dims64.model.declared import Declared
-from dims64.profile.limits import MAX_EXTENT
+from dims64.analysis import Analysis
 from dims64.profile.mending import along, mended, nearest
 from dims64.profile.ranges import Range, box_of, sizes_at
 from dims64.profile.resolve import dim_flag
@@ -14,20 +12,7 @@ from dims64.symbolic.sizes import AcceptedSizes, AxisSizes, solve_axis
 from dims64.symbolic.sizes.accepted import unguarded
 from dims64.symbolic.sizes.words import state
 
-# 0 is left out of what is said of an axis, since few graphs take it and few users ask for it.
-_EXTENTS = range(1, MAX_EXTENT + 1)
-_VALUES = range(-MAX_EXTENT - 1, MAX_EXTENT + 1)
 _MOST_RULES_SEARCHED = 50
-
-
-def domains(inputs: Sequence[Declared]) -> dict[str, range]:
-    """The sizes to consider for each dynamic axis, and the values for each shape tensor."""
-    return {
-        name: _VALUES if declared.is_shape_tensor else _EXTENTS
-        for declared in inputs
-        for name in declared.variables
-        if isinstance(name, str)
-    }
 
 
 class GraphCheck:

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from dims64.core.dims import MAX_RANK
 from dims64.errors import Dims64Error
-from dims64.model.declared import Axis, Declared
-from dims64.profile.limits import MAX_EXTENT, NARROWED_TYPES
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range, ShapeRange
+from dims64.signature.limits import MAX_EXTENT, NARROWED_TYPES
+from dims64.signature.spec import Axis, Declared
 from dims64.symbolic import TDim
 
 

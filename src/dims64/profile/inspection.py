@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dims64.analysis import Analysis, Unseen, analyze
 from dims64.core.files import StrPath
-from dims64.model.analysis import Analysis, Unseen, analyze
-from dims64.model.declared import Declared
 from dims64.model.file import read_model
 from dims64.profile.buffers import shape_json
-from dims64.profile.graph_check import domains
+from dims64.signature.limits import domains
+from dims64.signature.spec import Declared
 from dims64.symbolic import ShapeFact
 from dims64.symbolic.sizes import AcceptedSizes, accepted_sizes
 from dims64.symbolic.sizes.accepted import unguarded

@@ -8,9 +8,9 @@ from typing import Any, Protocol, TypeAlias
 from dims64.core.extents import read_axes, read_integer
 from dims64.core.text import listing
 from dims64.errors import ProfileError, ShapeTypeError
-from dims64.model.declared import MAX_SHAPE_TENSOR_VALUES
 from dims64.profile.polygraphy_names import as_name
 from dims64.profile.ranges import Range, ShapeRange, read_ends
+from dims64.signature.spec import MAX_SHAPE_TENSOR_VALUES
 from dims64.symbolic import TDim
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from dims64.core.text import choices, listing
 from dims64.errors import ProfileError
-from dims64.model.declared import Declared
 from dims64.profile.inputs import input_ranges, matching_inputs, symbols_of
-from dims64.profile.limits import MAX_EXTENT, volume_fault
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range, ShapeRange, disorder
+from dims64.signature.limits import MAX_EXTENT, volume_fault
+from dims64.signature.spec import Declared
 
 
 @dataclass(frozen=True)

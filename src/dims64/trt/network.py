@@ -8,9 +8,9 @@ from dims64 import _native
 from dims64.core.dims import DYNAMIC
 from dims64.core.element_types import element_type
 from dims64.errors import BuildError, ModelError
-from dims64.model.declared import Declared
 from dims64.model.file import OnnxModel
 from dims64.model.redeclare import with_inputs
+from dims64.signature.spec import Declared
 from dims64.trt.log import logger_for, recording, tidy
 from dims64.trt.runtime import describe, load_tensorrt
 

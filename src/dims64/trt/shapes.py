@@ -11,9 +11,9 @@ from dims64.core.dims import DYNAMIC, Dims64
 from dims64.core.extents import read_shape
 from dims64.core.text import a
 from dims64.errors import ProfileError, ShapeError, ShapeTypeError
-from dims64.model.named_shape import read_named_shape
-from dims64.profile.limits import require_extents_fit
 from dims64.profile.ranges import ShapeRange
+from dims64.signature.limits import require_extents_fit
+from dims64.signature.named_shape import read_named_shape
 from dims64.trt.route import route
 from dims64.trt.runtime import tensorrt_dtype, tensorrt_for
 

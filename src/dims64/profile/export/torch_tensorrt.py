@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 
 from dims64.core.text import listing
-from dims64.model.declared import Declared
 from dims64.profile.buffers import Buffer
 from dims64.profile.check import Checked
 from dims64.profile.export.source import formatted, numbers_of, refuse
 from dims64.profile.ranges import ShapeRange
+from dims64.signature.spec import Declared
 
 _TYPES = (
     "bool",

@@ -4,13 +4,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from math import prod
 from typing import TypeAlias
 
+from dims64.analysis import Analysis
 from dims64.core.text import listing
 from dims64.errors import UsageError
-from dims64.model.analysis import Analysis
-from dims64.model.declared import Declared
-from dims64.profile.graph_check import domains
-from dims64.profile.limits import MAX_EXTENT, MAX_VOLUME
 from dims64.profile.ranges import Range, sizes_at
+from dims64.signature.limits import MAX_EXTENT, MAX_VOLUME, domains
+from dims64.signature.spec import Declared
 from dims64.symbolic import Condition, TDim
 from dims64.symbolic.condition import first_broken
 from dims64.symbolic.sizes import SizeSet, accepted_sizes

@@ -1,0 +1,26 @@
+"""One rule for each operator, grouped by family. Importing a module registers its rules."""
+
+from dims64.analysis.rules import (  # noqa: F401
+    attention,
+    branches,
+    classical_ml,
+    elementwise,
+    generators,
+    indexing,
+    loops,
+    matrices,
+    microsoft,
+    normalization,
+    optimisers,
+    quantization,
+    recurrent,
+    reductions,
+    resampling,
+    reshaping,
+    sequences,
+    signals,
+    slicing,
+    strings,
+    tensorrt,
+    windows,
+)

@@ -1,0 +1,200 @@
+"""Arithmetic on single elements, as a runtime does it. None means that the result is not known.
+
+Floats that come from sizes are kept as exact fractions, but only through steps at which float32's
+rounding cannot move them across an integer. That holds only for small enough numerators, so each is
+noted, and a size that makes one too large is worked out again in floats.
+"""
+
+import math
+import operator
+import struct
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+from dims64.analysis.tensor import Double, Ratio, Value
+from dims64.core.dims import INT64_MAX
+from dims64.symbolic import TDim
+from dims64.symbolic.arithmetic import Extent, ceil_div, plain, tidy
+from dims64.symbolic.prover.algebra import Algebra
+
+Binary: TypeAlias = Callable[[Algebra, Extent, Extent], Extent | None]
+
+_MAX_DENOMINATOR = 4096
+_MAX_EXACT = 2**24
+_MAX_ROUNDED = 2**21  # leaves room for the errors of several steps
+_FLOAT32 = struct.Struct("f")
+_MAX_FLOAT32 = 3.4e38
+
+
+def float32(number: float) -> float:
+    return (
+        float(_FLOAT32.unpack(_FLOAT32.pack(number))[0]) if abs(number) < _MAX_FLOAT32 else number
+    )
+
+
+def _power(_: Algebra, base: Extent, exponent: Extent) -> Extent | None:
+    if not isinstance(exponent, int) or not 0 <= exponent < (64 if isinstance(base, int) else 4):
+        return None
+    return math.prod([base] * exponent)
+
+
+_ON_INTEGERS: dict[str, Binary] = {
+    "Add": lambda _, a, b: a + b,
+    "Sub": lambda _, a, b: a - b,
+    "Mul": lambda _, a, b: a * b,
+    "Div": Algebra.truncated,
+    "Mod": lambda _, a, b: a % b,
+    "FMod": lambda known, a, b: a - b * known.truncated(a, b),
+    "Pow": _power,
+    "Min": Algebra.minimum,
+    "Max": Algebra.maximum,
+    "Equal": Algebra.equal,
+    "Less": Algebra.less,
+    "Greater": lambda known, a, b: known.less(b, a),
+    "LessOrEqual": lambda known, a, b: known.less(a, b + 1),
+    "GreaterOrEqual": lambda known, a, b: known.less(b, a + 1),
+    "And": lambda _, a, b: a * b,
+    "Or": lambda known, a, b: known.maximum(a, b),
+    "Xor": lambda known, a, b: known.absolute(plain(a - b)),
+}
+ON_FLOATS: dict[str, Callable[[Any, Any], Any]] = {
+    "Add": operator.add,
+    "Sub": operator.sub,
+    "Mul": operator.mul,
+    "Div": operator.truediv,
+    "FMod": math.fmod,
+    "Pow": math.pow,
+    "Min": min,
+    "Max": max,
+    "Equal": operator.eq,
+    "Less": operator.lt,
+    "Greater": operator.gt,
+    "LessOrEqual": operator.le,
+    "GreaterOrEqual": operator.ge,
+}
+FOLDED = frozenset(_ON_INTEGERS)
+COMPARISONS = frozenset(("Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual"))
+
+
+def combine(known: Algebra, name: str, left: Value | None, right: Value | None) -> Value | None:
+    try:
+        if isinstance(left, int | TDim) and isinstance(right, int | TDim):
+            result = _ON_INTEGERS[name](known, left, right)
+            result = None if result is None else tidy(result)
+            return None if isinstance(result, int) and abs(result) > INT64_MAX else result
+        if isinstance(left, float) and isinstance(right, int | float) and name in ON_FLOATS:
+            number = ON_FLOATS[name](left, right)
+            if name in COMPARISONS:
+                return int(number)
+            return Double(number) if isinstance(left, Double) else float32(number)
+        if isinstance(left, float | Ratio) and isinstance(right, float | Ratio):
+            combined = _combine_ratios(known, name, left, right)
+            return _noted(known, combined) if isinstance(combined, Ratio) else combined
+    except (ArithmeticError, ValueError):
+        pass
+    return None
+
+
+def _combine_ratios(
+    known: Algebra, name: str, left: float | Ratio, right: float | Ratio
+) -> Value | None:
+    first, second = (as_ratio(side, nearly=name == "Mul") for side in (left, right))
+    if first is None or second is None:
+        return None
+    (a, b), (c, d) = first, second
+    rounded = [isinstance(side, Ratio) and not is_exact(side) for side in (left, right)]
+    if name in ("Add", "Sub") and (not any(rounded) or 1 in (b, d)):
+        return Ratio(plain(ON_FLOATS[name](a * d, c * b)), plain(b * d))
+    if name in ("Min", "Max") or (name in COMPARISONS and not all(rounded)):
+        chosen = _ON_INTEGERS[name](known, plain(a * d), plain(c * b))
+        if chosen is None or name in COMPARISONS:
+            return chosen
+        return Ratio(chosen, plain(b * d))
+    if any(rounded):
+        return None
+    if name == "Mul":
+        return Ratio(plain(a * c), plain(b * d))
+    if name == "Div" and known.prove_at_most(1, c):
+        return Ratio(plain(a * d), plain(b * c))
+    return None
+
+
+def _noted(known: Algebra, ratio: Ratio) -> Ratio:
+    known.assume_within(ratio.numerator, _MAX_EXACT if is_exact(ratio) else _MAX_ROUNDED)
+    return ratio
+
+
+def is_exact(ratio: Ratio) -> bool:
+    """Whether a float holds it without rounding."""
+    return isinstance(ratio.denominator, int) and ratio.denominator.bit_count() == 1
+
+
+def as_ratio(value: float | Ratio, *, nearly: bool = False) -> Ratio | None:
+    """`nearly` admits a constant such as 0.1, whose product with a size rounds as 1/10's does."""
+    if isinstance(value, Ratio):
+        return value
+    if not math.isfinite(value):
+        return None
+    exact = Fraction(value)
+    simple = exact.limit_denominator(_MAX_DENOMINATOR)
+    half_a_step = Fraction(1, 2**54 if isinstance(value, Double) else 2**25)
+    if abs(exact - simple) > (abs(simple) * half_a_step if nearly else 0):
+        return None
+    return Ratio(simple.numerator, simple.denominator)
+
+
+def to_float(known: Algebra, value: Value, *, double: bool) -> Value | None:
+    if isinstance(value, int | float):
+        return Double(value) if double else float32(value)
+    if isinstance(value, TDim):
+        return _noted(known, Ratio(value))
+    return value if isinstance(value, Ratio) else None
+
+
+def to_integer(known: Algebra, value: Value) -> Value | None:
+    if isinstance(value, float):
+        return int(value) if abs(value) < INT64_MAX else None
+    return known.truncated(*value) if isinstance(value, Ratio) else value
+
+
+def to_boolean(known: Algebra, value: Value) -> Value | None:
+    if isinstance(value, int | float):
+        return int(value != 0)
+    number = value.numerator if isinstance(value, Ratio) else value
+    return plain(1 - known.equal(number, 0)) if isinstance(number, int | TDim) else None
+
+
+def transform(known: Algebra, name: str, value: Value) -> Value | None:
+    """Applies an operator that has one input."""
+    integral = isinstance(value, int | TDim)
+    like: Callable[[int], Value] = int if integral else Double if type(value) is Double else float
+    match name, value:
+        case "Neg", _:
+            return combine(known, "Sub", like(0), value)
+        case "Not", _:
+            return combine(known, "Sub", 1, value)
+        case "Abs", _:
+            return combine(known, "Max", value, transform(known, "Neg", value))
+        case "Relu", _:
+            return combine(known, "Max", value, like(0))
+        case "Reciprocal", _:
+            return combine(known, "Div", like(1), value)
+        case "Sqrt", float():
+            return combine(known, "Pow", value, 0.5)
+        case "Sign", int() | TDim():
+            return known.minimum(known.maximum(value, -1), 1)
+        case "Floor" | "Ceil" | "Round", float() if math.isfinite(value):
+            return like(_ROUNDINGS[name](value))
+        case "Floor", Ratio(numerator, denominator):
+            return Ratio(plain(numerator // denominator))
+        case "Ceil", Ratio(numerator, denominator):
+            return Ratio(ceil_div(numerator, denominator))
+    return None
+
+
+_ROUNDINGS: dict[str, Callable[[float], int]] = {
+    "Floor": math.floor,
+    "Ceil": math.ceil,
+    "Round": round,
+}

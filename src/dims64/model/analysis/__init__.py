@@ -1,6 +1,0 @@
-"""Each tensor's shape in terms of the input axes, and the conditions that operators impose."""
-
-from dims64.model.analysis.findings import DataDependent, Unseen
-from dims64.model.analysis.result import Analysis, analyze
-
-__all__ = ["Analysis", "DataDependent", "Unseen", "analyze"]

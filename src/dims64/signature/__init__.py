@@ -1,0 +1,1 @@
+"""A model's interface: its named, typed inputs and outputs."""

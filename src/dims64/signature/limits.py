@@ -1,0 +1,48 @@
+"""The sizes and types that TensorRT can hold."""
+
+from collections.abc import Iterable, Sequence
+from math import prod
+
+from dims64.errors import ShapeError
+from dims64.signature.spec import Declared
+
+MAX_EXTENT = 2**31 - 1
+"""The struct holds int64, but TensorRT checks an extent as int32 and its parser keeps 32 bits."""
+
+MAX_VOLUME = 2**40
+"""Elements in one tensor. Some versions and operators allow fewer; the builder reports those."""
+
+NARROWED_TYPES = {"float64": "float32"}
+"""What TensorRT's parser makes of a type that it lacks. It refuses the others."""
+
+# 0 is left out of what is said of an axis, since few graphs take it and few users ask for it.
+_EXTENTS = range(1, MAX_EXTENT + 1)
+_VALUES = range(-MAX_EXTENT - 1, MAX_EXTENT + 1)
+
+
+def volume_fault(subject: str, largest: Sequence[int]) -> str | None:
+    if prod(largest) <= MAX_VOLUME:
+        return None
+    return (
+        f"{subject} has {prod(largest):,} elements at its max, {list(largest)}, but TensorRT's "
+        f"limit on volume is {MAX_VOLUME:,}; lower the max"
+    )
+
+
+def require_extents_fit(shape: Iterable[int], subject: str) -> None:
+    for axis, extent in enumerate(shape):
+        if extent > MAX_EXTENT:
+            raise ShapeError(
+                f"axis {axis} of {subject} is {extent}, but TensorRT allows at most {MAX_EXTENT}; "
+                "split the axis in two"
+            )
+
+
+def domains(inputs: Sequence[Declared]) -> dict[str, range]:
+    """The sizes to consider for each dynamic axis, and the values for each shape tensor."""
+    return {
+        name: _VALUES if declared.is_shape_tensor else _EXTENTS
+        for declared in inputs
+        for name in declared.variables
+        if isinstance(name, str)
+    }
