@@ -24,6 +24,9 @@ from dims64._native import get_profile_shape, get_shape, set_profile_shape, set_
 TYPE_CHECKING = False  # `typing` alone takes longer to load than the extension does
 if TYPE_CHECKING:
     from dims64.analysis import Analysis, analyze
+    from dims64.checking.check import check
+    from dims64.checking.inspection import Inspection, inspect
+    from dims64.checking.template import profile_template
     from dims64.core.array import DimsArray
     from dims64.core.cell import DimsCell
     from dims64.core.element_types import ELEMENT_TYPES, ElementType, element_type
@@ -37,20 +40,18 @@ if TYPE_CHECKING:
     from dims64.messages.identify import identify_file
     from dims64.messages.tensor_file import read_tensor_summary
     from dims64.profile.buffers import Buffer
-    from dims64.profile.check import Checked, check
+    from dims64.profile.checked import Checked
     from dims64.profile.export import export, polygraphy_profiles
     from dims64.profile.file.reading import load_profiles
-    from dims64.profile.file.template import profile_template
     from dims64.profile.file.writing import save_profiles
     from dims64.profile.importing.commands import import_profiles
-    from dims64.profile.inspection import Inspection, inspect
     from dims64.profile.profile import Profile
     from dims64.profile.ranges import Range, ShapeRange
     from dims64.profile.resolve import ResolvedProfile
-    from dims64.profile.traffic import Suggestion, suggest
     from dims64.signature.spec import Declared
     from dims64.symbolic import Condition, ShapeFact, TDim
     from dims64.symbolic.streaming import ShapeInfo, StreamInfo
+    from dims64.traffic import Suggestion, suggest
     from dims64.trt.build import BuiltEngine, build
     from dims64.trt.constants import add_constant
     from dims64.trt.network import create_network
@@ -60,6 +61,9 @@ if TYPE_CHECKING:
 
 _LOADED_ON_FIRST_USE = {
     "analysis": ("Analysis", "analyze"),
+    "checking.check": ("check",),
+    "checking.inspection": ("Inspection", "inspect"),
+    "checking.template": ("profile_template",),
     "core.array": ("DimsArray",),
     "core.cell": ("DimsCell",),
     "core.element_types": ("ELEMENT_TYPES", "ElementType", "element_type"),
@@ -73,20 +77,18 @@ _LOADED_ON_FIRST_USE = {
     "messages.identify": ("identify_file",),
     "messages.tensor_file": ("read_tensor_summary",),
     "profile.buffers": ("Buffer",),
-    "profile.check": ("Checked", "check"),
+    "profile.checked": ("Checked",),
     "profile.export": ("export", "polygraphy_profiles"),
     "profile.file.reading": ("load_profiles",),
-    "profile.file.template": ("profile_template",),
     "profile.file.writing": ("save_profiles",),
     "profile.importing.commands": ("import_profiles",),
-    "profile.inspection": ("Inspection", "inspect"),
     "profile.profile": ("Profile",),
     "profile.ranges": ("Range", "ShapeRange"),
     "profile.resolve": ("ResolvedProfile",),
-    "profile.traffic": ("Suggestion", "suggest"),
     "signature.spec": ("Declared",),
     "symbolic": ("Condition", "ShapeFact", "TDim"),
     "symbolic.streaming": ("ShapeInfo", "StreamInfo"),
+    "traffic": ("Suggestion", "suggest"),
     "trt.build": ("BuiltEngine", "build"),
     "trt.constants": ("add_constant",),
     "trt.network": ("create_network",),

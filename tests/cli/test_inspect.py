@@ -9,7 +9,7 @@ from support.graphs import CACHED, RELU, SLICED, parse_graph, save_graph, save_u
 from support.op_profiles import sample_profile
 
 from dims64 import analyze, inspect
-from dims64.profile.plot import accepted_grid
+from dims64.checking.plot import accepted_grid
 
 
 def words(text):

@@ -7,8 +7,8 @@ from support.command import dims64
 from support.graphs import parse_graph, save_graph
 
 from dims64 import FileError, Profile, ProfileError, TDim, check
+from dims64.checking.template import profile_template
 from dims64.profile.file.reading import load_profiles
-from dims64.profile.file.template import profile_template
 from dims64.profile.file.writing import save_profiles
 
 RELU = "g (float[n, 3] x) => (float[] y) { y = Relu(x) }"

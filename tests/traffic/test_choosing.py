@@ -10,7 +10,7 @@ from support.oracles import Runtime
 
 from dims64 import Dims64Warning, ModelError, ProfileError, ShapeError, UsageError, analyze, check
 from dims64.manifest.plan import Planner
-from dims64.profile.traffic import line, suggest
+from dims64.traffic import line, suggest
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(do not run|run\n):dims64.Dims64Warning")
 

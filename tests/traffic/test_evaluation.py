@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from dims64 import Condition, TDim
-from dims64.profile.traffic.evaluation import holds
-from dims64.profile.traffic.points import distinct
 from dims64.symbolic.condition import TESTS
+from dims64.traffic.evaluation import holds
+from dims64.traffic.points import distinct
 
 A, B = TDim.symbol("a"), TDim.symbol("b")
 EXTENTS = [TDim(6), A - B, A * A * B * B + 1, A // (B - 2), A.broadcast(B), A.min(5) + B.max(2) % 3]

@@ -9,9 +9,9 @@ from support.fuzzing import damaged, rounds
 
 from dims64 import Dims64Error, analyze
 from dims64.model.file import read_model
-from dims64.profile.traffic import logs, observations
-from dims64.profile.traffic.columns import Vocabulary
-from dims64.profile.traffic.rules import Rules
+from dims64.traffic import logs, observations
+from dims64.traffic.columns import Vocabulary
+from dims64.traffic.rules import Rules
 
 
 def npy(array):

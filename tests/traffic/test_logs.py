@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from dims64 import Dims64, FormatError
-from dims64.profile.traffic import logs, suggest
+from dims64.traffic import logs, suggest
 
 ROWS = [(1, 16), (8, 1024), (1, 16), (2, 300)]
 CSV = "batch_size,length\n1,16\n8,1024\n1,16\n2,300\n"

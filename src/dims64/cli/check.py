@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
+from dims64.checking.check import check
 from dims64.cli import arguments as shared
 from dims64.cli.profiles_view import checked_json, print_profiles
 from dims64.cli.terminal import print_json, print_line
-from dims64.profile.check import check
 
 
 def add_arguments(parser: ArgumentParser) -> None:

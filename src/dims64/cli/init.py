@@ -3,9 +3,9 @@
 import shlex
 from argparse import ArgumentParser, Namespace
 
+from dims64.checking.template import profile_template
 from dims64.cli import profile_output
 from dims64.cli.terminal import print_line
-from dims64.profile.file.template import profile_template
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -3,6 +3,7 @@
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
+from dims64.checking.inspection import inspect
 from dims64.cli import arguments as shared
 from dims64.cli import message_views
 from dims64.cli.model_view import show_engine, show_model
@@ -10,7 +11,6 @@ from dims64.cli.terminal import print_line
 from dims64.errors import UsageError
 from dims64.manifest import Manifest, is_engine
 from dims64.messages.identify import identify_file
-from dims64.profile.inspection import inspect
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from dims64.checking.inspection import Inspection
 from dims64.cli.profiles_view import engine_line, print_profiles
 from dims64.cli.terminal import print_json, print_line, print_table
 from dims64.manifest import Manifest
-from dims64.profile.inspection import Inspection
 from dims64.signature.limits import domains
 from dims64.symbolic import Condition
 from dims64.symbolic.sizes import AcceptedSizes, accepted_sizes

@@ -6,7 +6,7 @@ from typing import Any
 from dims64.cli.terminal import byte_size, print_line, print_table, shape_text
 from dims64.manifest import Manifest
 from dims64.profile.buffers import Buffer
-from dims64.profile.check import Checked
+from dims64.profile.checked import Checked
 from dims64.profile.ranges import Range
 from dims64.profile.resolve import ResolvedProfile
 

@@ -9,8 +9,8 @@ from dims64.cli.terminal import errors, print_json, print_line
 from dims64.core.text import printable
 from dims64.errors import UsageError
 from dims64.profile.importing.flags import profiles_from_flags
-from dims64.profile.traffic import suggest
-from dims64.profile.traffic.suggesting import DEFAULT_COUNT
+from dims64.traffic import suggest
+from dims64.traffic.suggesting import DEFAULT_COUNT
 
 
 def add_arguments(parser: ArgumentParser) -> None:

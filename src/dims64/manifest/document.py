@@ -11,7 +11,7 @@ from dims64.core.text import listing
 from dims64.errors import FormatError
 from dims64.layout import check_format, tensor_format
 from dims64.profile.buffers import Buffer, declared_input
-from dims64.profile.check import Checked
+from dims64.profile.checked import Checked
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range
 from dims64.profile.resolve import Resolution, ResolvedProfile

@@ -13,7 +13,7 @@ from dims64.errors import Dims64Error, FileError, FormatError
 from dims64.manifest.document import Fields, checked_json, read_checked
 from dims64.manifest.paths import FORMAT_NAME, engine_and_manifest, manifest_of, require_replaceable
 from dims64.manifest.plan import Plan, Planner
-from dims64.profile.check import Checked
+from dims64.profile.checked import Checked
 
 FORMAT_VERSION = 1
 MAX_MANIFEST_BYTES = 16 * 2**20

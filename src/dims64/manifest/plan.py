@@ -9,14 +9,13 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 from dims64.errors import ShapeError
 from dims64.layout import nbytes
 from dims64.profile.buffers import Buffer
-from dims64.profile.check import Checked
-from dims64.profile.graph_check import requirement
+from dims64.profile.checked import Checked
 from dims64.profile.ranges import box_of
 from dims64.profile.resolve import ResolvedProfile
 from dims64.signature.binding import Binder, listed
 from dims64.signature.limits import domains
 from dims64.symbolic import Condition
-from dims64.symbolic.sizes.accepted import AcceptedSizes, accepted_sizes, essential
+from dims64.symbolic.sizes.accepted import AcceptedSizes, accepted_sizes, essential, requirement
 from dims64.symbolic.sizes.words import state
 
 CACHED_PLANS = 4096

@@ -14,7 +14,7 @@ from dims64.core.warning import warn
 from dims64.errors import BuildError, ProfileError, ShapeTypeError, UsageError
 from dims64.manifest import Manifest
 from dims64.manifest.paths import manifest_of, require_replaceable
-from dims64.profile.check import Checked
+from dims64.profile.checked import Checked
 from dims64.profile.profile import Profiles, read_profiles
 from dims64.trt import options
 from dims64.trt.log import Log, recording

@@ -9,15 +9,18 @@ from types import ModuleType
 from typing import Any
 
 from dims64 import _native
+from dims64.checking.buffers import input_buffer, read_formats
+from dims64.checking.check import check_declared, check_model
+from dims64.checking.inputs import input_faults, with_given_shapes
 from dims64.core.element_types import element_type
 from dims64.core.files import StrPath
 from dims64.errors import ModelError, UsageError
 from dims64.layout import FORMATS, tensor_format
 from dims64.model.file import read_model
 from dims64.model.weights import require_weights, weight_files
-from dims64.profile.buffers import Buffer, input_buffer, read_formats
-from dims64.profile.check import Checked, check_declared, check_model
-from dims64.profile.inputs import input_faults, with_derived_axes, with_given_shapes
+from dims64.profile.buffers import Buffer
+from dims64.profile.checked import Checked
+from dims64.profile.inputs import with_derived_axes
 from dims64.profile.profile import Profile
 from dims64.symbolic import ShapeFact
 from dims64.trt.network import (

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from dims64.core.text import choices
 from dims64.errors import UsageError
-from dims64.profile.check import Checked
+from dims64.profile.checked import Checked
 from dims64.profile.export.onnxruntime import rtx_provider_options, tensorrt_provider_options
 from dims64.profile.export.polygraphy import polygraphy_flags, polygraphy_profiles
 from dims64.profile.export.source import Source, checked_of

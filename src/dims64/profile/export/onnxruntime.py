@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from dims64.core.warning import warn
-from dims64.profile.check import Checked
+from dims64.profile.checked import Checked
 from dims64.profile.export.source import formatted, list_faults, ranged_inputs, refuse
 from dims64.profile.importing.onnxruntime import RTX_OPTIONS, TENSORRT_OPTIONS
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from dims64.errors import MissingDependencyError
-from dims64.profile.check import Checked
+from dims64.profile.checked import Checked
 from dims64.profile.export.shell import command_line
 from dims64.profile.export.source import (
     Source,

@@ -6,7 +6,7 @@ from typing import Protocol, TypeAlias
 
 from dims64.errors import ProfileError, ShapeTypeError
 from dims64.profile.buffers import Buffer
-from dims64.profile.check import Checked
+from dims64.profile.checked import Checked
 
 
 class _HasChecked(Protocol):

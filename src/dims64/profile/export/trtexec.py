@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dims64.core.warning import warn
-from dims64.profile.check import Checked
+from dims64.profile.checked import Checked
 from dims64.profile.export.shell import command_line
 from dims64.profile.export.source import formatted, list_faults, ranged_inputs, refuse
 from dims64.profile.ranges import Range

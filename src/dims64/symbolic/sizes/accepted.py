@@ -7,8 +7,10 @@ from math import prod
 from typing import Any
 
 from dims64.errors import ShapeError, ShapeOverflowError
+from dims64.symbolic import Condition
 from dims64.symbolic.condition import Condition
 from dims64.symbolic.intervals import Interval
+from dims64.symbolic.sizes import AcceptedSizes, AxisSizes, solve_axis
 from dims64.symbolic.sizes.sets import SizeSet
 from dims64.symbolic.sizes.solve import narrow
 from dims64.symbolic.sizes.words import describe, is_symbol, state
@@ -150,3 +152,16 @@ def _is_proved(condition: Condition, box: Mapping[str, Interval]) -> bool:
         return (low > 0 or high < 0) and not right % left
     low, high = (left - right).bounds(box)
     return high <= 0 if condition.relation == "<=" else low == high == 0
+
+
+def _must(name: str, axis: AxisSizes) -> str:
+    if not axis.sizes:
+        return f"no size of {name} works"
+    return f"{name} {'can' if str(axis).startswith('at most') else 'must'} be {axis}"
+
+
+def requirement(name: str, axis: AxisSizes, broken: Condition, size: int) -> str:
+    """What an axis must be, said to someone whose `size` broke a condition."""
+    if size == 0 and size not in axis.domain:
+        return f"{name} cannot be 0"
+    return state(broken) if axis.unsolved or size not in axis.domain else _must(name, axis)

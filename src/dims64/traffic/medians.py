@@ -4,9 +4,9 @@ from random import Random
 
 import numpy as np
 
-from dims64.profile.traffic.cells import Integers
-from dims64.profile.traffic.points import Points, nearest
-from dims64.profile.traffic.rules import Point, Rules
+from dims64.traffic.cells import Integers
+from dims64.traffic.points import Points, nearest
+from dims64.traffic.rules import Point, Rules
 
 _SAMPLE = 4096
 _STARTS = 12

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from dims64.errors import FormatError
-from dims64.profile.traffic.columns import COMMENTS, Batch, Vocabulary
-from dims64.profile.traffic.uniform import UniformLines
+from dims64.traffic.columns import COMMENTS, Batch, Vocabulary
+from dims64.traffic.uniform import UniformLines
 
 _Row = tuple[str, ...]
 

@@ -7,7 +7,7 @@ from typing import Any
 from dims64.core.files import StrPath, write_text
 from dims64.profile.file.writing import profiles_text
 from dims64.profile.profile import Profile
-from dims64.profile.traffic.cells import Integers
+from dims64.traffic.cells import Integers
 
 _MOST_REASONS = 10
 

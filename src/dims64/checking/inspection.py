@@ -63,7 +63,7 @@ class Inspection:
 
     def plot(self, path: StrPath, axes: Mapping[str, range | None] | Sequence[str] = ()) -> None:
         """Draws the accepted sizes of one or two axes; by default, those that are restricted."""
-        from dims64.profile.plot import draw
+        from dims64.checking.plot import draw
 
         windows = axes if isinstance(axes, Mapping) else dict.fromkeys(axes)
         draw(self.accepted, path, windows, complete=self.analysis.is_complete)

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from dims64.core.files import StrPath, file_errors, likely_cause
 from dims64.errors import FormatError, ShapeTypeError
-from dims64.profile.traffic.arrays import array_batches, open_array
-from dims64.profile.traffic.columns import Batch, Vocabulary
-from dims64.profile.traffic.csv_log import csv_batches
-from dims64.profile.traffic.records import is_content, json_batches, record_batches
+from dims64.traffic.arrays import array_batches, open_array
+from dims64.traffic.columns import Batch, Vocabulary
+from dims64.traffic.csv_log import csv_batches
+from dims64.traffic.records import is_content, json_batches, record_batches
 
 Log: TypeAlias = StrPath | NDArray[Any] | Iterable[Mapping[str, Any]]
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dims64.profile.traffic.cells import Integers
-from dims64.profile.traffic.points import Points, inside
-from dims64.profile.traffic.rules import Point, Rules
+from dims64.traffic.cells import Integers
+from dims64.traffic.points import Points, inside
+from dims64.traffic.rules import Point, Rules
 
 _MOST_REGIONS = 64
 

@@ -11,9 +11,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dims64.profile.traffic import cells
-from dims64.profile.traffic.cells import Cells, Integers
-from dims64.profile.traffic.columns import Vocabulary
+from dims64.traffic import cells
+from dims64.traffic.cells import Cells, Integers
+from dims64.traffic.columns import Vocabulary
 
 _FIRST_TAG = 10**7  # too long to pass for a group of thousands
 _MOST_DIGITS = 18

@@ -1,55 +1,26 @@
 """Everything that can be said about a build before it starts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 from dims64.analysis import Analysis, Unseen
+from dims64.checking.buffers import input_buffer, output_buffer, read_formats, volume_faults
+from dims64.checking.graph_check import GraphCheck, faults_by_number
+from dims64.checking.inputs import input_faults, input_warnings, with_given_shapes
+from dims64.checking.inspection import unseen_lines
 from dims64.core.files import StrPath
 from dims64.core.warning import warn
 from dims64.errors import ProfileError
 from dims64.model.file import OnnxModel, read_model
 from dims64.model.weights import require_weights
-from dims64.profile.buffers import (
-    Buffer,
-    declared_input,
-    input_buffer,
-    output_buffer,
-    read_formats,
-    volume_faults,
-)
-from dims64.profile.graph_check import GraphCheck, faults_by_number
-from dims64.profile.inputs import input_faults, input_warnings, with_given_shapes
-from dims64.profile.inspection import unseen_lines
+from dims64.profile.buffers import Buffer
+from dims64.profile.checked import Checked
 from dims64.profile.profile import Profile, Profiles, read_profiles
-from dims64.profile.resolve import Resolution, ResolvedProfile
+from dims64.profile.resolve import Resolution
 from dims64.signature.limits import domains
 from dims64.signature.spec import Declared
-from dims64.symbolic import Condition
 from dims64.symbolic.sizes import accepted_sizes
-
-
-@dataclass(frozen=True)
-class Checked:
-    """Profiles that agree with a model, and the inputs and outputs that its engine will have."""
-
-    inputs: tuple[Buffer, ...]
-    outputs: tuple[Buffer, ...]
-    profiles: tuple[ResolvedProfile, ...]
-    conditions: tuple[Condition, ...]
-    conditions_complete: bool
-    """False if part of the graph could not be seen through, so that it may refuse other sizes."""
-    warnings: tuple[str, ...]
-
-    @cached_property
-    def declared(self) -> tuple[Declared, ...]:
-        """The inputs by their axes' names, as profiles are resolved against them."""
-        return tuple(map(declared_input, self.inputs))
-
-    @property
-    def buffers(self) -> tuple[Buffer, ...]:
-        return (*self.inputs, *self.outputs)
 
 
 def check(

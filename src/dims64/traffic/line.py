@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dims64.profile.traffic.cells import Integers
+from dims64.traffic.cells import Integers
 
 _CANDIDATES_PER_QUERY = 4
 _QUERIES_AT_ONCE = 2**17  # keeps the scratch arrays small

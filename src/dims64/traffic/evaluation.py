@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from dims64.profile.traffic.cells import Integers
 from dims64.symbolic import Condition, TDim
 from dims64.symbolic.tdim import terms_of
 from dims64.symbolic.terms import Atom, Terms
+from dims64.traffic.cells import Integers
 
 Mask: TypeAlias = NDArray[np.bool_]
 Sizes: TypeAlias = Mapping[str, Integers]

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from dims64.profile.traffic.cells import Integers
-from dims64.profile.traffic.evaluation import Mask
-from dims64.profile.traffic.rules import Point
+from dims64.traffic.cells import Integers
+from dims64.traffic.evaluation import Mask
+from dims64.traffic.rules import Point
 
 _FAR = np.iinfo(np.int64).max
 

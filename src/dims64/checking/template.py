@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from dims64.checking.inputs import input_faults
+from dims64.checking.inspection import Inspection, inspect
 from dims64.core.files import StrPath
 from dims64.errors import ProfileError
 from dims64.profile.file.reading import BLANK, VERSION
 from dims64.profile.file.writing import comments, ends, key, quoted
-from dims64.profile.inputs import input_faults
-from dims64.profile.inspection import Inspection, inspect
 from dims64.profile.ranges import Range
 from dims64.symbolic.sizes import AxisSizes
 from dims64.symbolic.sizes.words import state

@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from dims64.errors import FormatError
-from dims64.profile.traffic.cells import Cells, Integers
 from dims64.signature.spec import Declared
+from dims64.traffic.cells import Cells, Integers
 
 COUNT = "count"
 COMMENTS = ("#", "//", "```")

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from dims64.core.files import StrPath
 from dims64.core.text import listing
 from dims64.errors import FormatError
-from dims64.profile.traffic.columns import Batch, Vocabulary
 from dims64.signature.spec import MAX_SHAPE_TENSOR_VALUES
+from dims64.traffic.columns import Batch, Vocabulary
 
 _BATCH_ROWS = 2**16
 # NumPy reads the header as Python source, and lets the parser's own errors through.

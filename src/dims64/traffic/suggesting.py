@@ -8,27 +8,27 @@ from typing import Any
 import numpy as np
 
 from dims64.analysis import Analysis, analyze
+from dims64.checking.graph_check import GraphCheck, faults_by_number
+from dims64.checking.inputs import input_faults
 from dims64.core.extents import read_integer
 from dims64.core.files import StrPath
 from dims64.core.text import choices
 from dims64.core.warning import warn
 from dims64.errors import ModelError, ProfileError, UsageError
 from dims64.model.file import read_model
-from dims64.profile.graph_check import GraphCheck, faults_by_number
-from dims64.profile.inputs import input_faults
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range
 from dims64.profile.resolve import Resolution
-from dims64.profile.traffic.choose import choose, is_chain
-from dims64.profile.traffic.columns import Vocabulary
-from dims64.profile.traffic.logs import Log
-from dims64.profile.traffic.observations import observe
-from dims64.profile.traffic.points import Box, Points, served
-from dims64.profile.traffic.regions import smallest_share
-from dims64.profile.traffic.rules import Rules
-from dims64.profile.traffic.suggestion import Choice, Suggestion, refusal_lines
 from dims64.signature.limits import domains
 from dims64.signature.spec import Declared
+from dims64.traffic.choose import choose, is_chain
+from dims64.traffic.columns import Vocabulary
+from dims64.traffic.logs import Log
+from dims64.traffic.observations import observe
+from dims64.traffic.points import Box, Points, served
+from dims64.traffic.regions import smallest_share
+from dims64.traffic.rules import Rules
+from dims64.traffic.suggestion import Choice, Suggestion, refusal_lines
 
 DEFAULT_COUNT = 3
 MAX_PROFILES = 32

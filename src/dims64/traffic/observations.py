@@ -10,16 +10,16 @@ import numpy as np
 from dims64.core.text import listing
 from dims64.errors import FormatError
 from dims64.profile.resolve import dim_flag
-from dims64.profile.traffic import cells
-from dims64.profile.traffic.cells import Integers
-from dims64.profile.traffic.columns import COUNT, Batch, Column, Vocabulary
-from dims64.profile.traffic.evaluation import Mask, evaluate, holds
-from dims64.profile.traffic.logs import Log, open_log, require_few_enough
-from dims64.profile.traffic.points import Points, distinct
-from dims64.profile.traffic.rules import Rules
-from dims64.profile.traffic.suggestion import Refusal
 from dims64.signature.spec import Declared
 from dims64.symbolic import TDim
+from dims64.traffic import cells
+from dims64.traffic.cells import Integers
+from dims64.traffic.columns import COUNT, Batch, Column, Vocabulary
+from dims64.traffic.evaluation import Mask, evaluate, holds
+from dims64.traffic.logs import Log, open_log, require_few_enough
+from dims64.traffic.points import Points, distinct
+from dims64.traffic.rules import Rules
+from dims64.traffic.suggestion import Refusal
 
 MAX_COUNT = 10**11  # so that the counts of all rows together fit int64
 _MOST_EXAMPLES = 5

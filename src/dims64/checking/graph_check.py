@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from dims64.analysis import Analysis
-from dims64.profile.mending import along, mended, nearest
+from dims64.checking.repair import along, mended, nearest
 from dims64.profile.ranges import Range, box_of, sizes_at
 from dims64.profile.resolve import dim_flag
 from dims64.symbolic import Condition
 from dims64.symbolic.condition import first_broken
-from dims64.symbolic.sizes import AcceptedSizes, AxisSizes, solve_axis
-from dims64.symbolic.sizes.accepted import unguarded
+from dims64.symbolic.sizes import AcceptedSizes, solve_axis
+from dims64.symbolic.sizes.accepted import _must, requirement, unguarded
 from dims64.symbolic.sizes.words import state
 
 _MOST_RULES_SEARCHED = 50
@@ -172,19 +172,6 @@ def faults_by_number(analysis: Analysis, axes: Mapping[str, Range]) -> Iterator[
                 f"  {broken.explanation}\n"
                 "  no rule was found for the sizes that work; try those that it was exported with"
             )
-
-
-def _must(name: str, axis: AxisSizes) -> str:
-    if not axis.sizes:
-        return f"no size of {name} works"
-    return f"{name} {'can' if str(axis).startswith('at most') else 'must'} be {axis}"
-
-
-def requirement(name: str, axis: AxisSizes, broken: Condition, size: int) -> str:
-    """What an axis must be, said to someone whose `size` broke a condition."""
-    if size == 0 and size not in axis.domain:
-        return f"{name} cannot be 0"
-    return state(broken) if axis.unsolved or size not in axis.domain else _must(name, axis)
 
 
 def _sizes_text(point: Mapping[str, int], names: frozenset[str]) -> str:

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from dims64.errors import FormatError
-from dims64.profile.traffic.cells import Cells, Integers
-from dims64.profile.traffic.columns import COMMENTS, Batch, Vocabulary
-from dims64.profile.traffic.uniform import UniformLines
+from dims64.traffic.cells import Cells, Integers
+from dims64.traffic.columns import COMMENTS, Batch, Vocabulary
+from dims64.traffic.uniform import UniformLines
 
 _BATCH_ROWS = 4096
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?(?P<is_key>\s*+:)?')

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from dims64.profile.traffic.line import best_centres
-from dims64.profile.traffic.medians import good_centres
-from dims64.profile.traffic.points import Box, Points, nearest
-from dims64.profile.traffic.regions import Region, regions
-from dims64.profile.traffic.rules import Point, Rules
+from dims64.traffic.line import best_centres
+from dims64.traffic.medians import good_centres
+from dims64.traffic.points import Box, Points, nearest
+from dims64.traffic.regions import Region, regions
+from dims64.traffic.rules import Point, Rules
 
 
 def is_chain(points: Points) -> bool:
