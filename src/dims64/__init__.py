@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from dims64.core.cell import DimsCell
     from dims64.core.element_types import ELEMENT_TYPES, ElementType, element_type
     from dims64.core.foreign import CDims64, get_cdef
+    from dims64.interop.commands import import_profiles
+    from dims64.interop.export import export, polygraphy_profiles
     from dims64.layout import Layout, nbytes
     from dims64.layout.bulk import byte_sizes
     from dims64.layout.op_profile import read_op_layouts
@@ -41,10 +43,8 @@ if TYPE_CHECKING:
     from dims64.messages.tensor_file import read_tensor_summary
     from dims64.profile.buffers import Buffer
     from dims64.profile.checked import Checked
-    from dims64.profile.export import export, polygraphy_profiles
     from dims64.profile.file.reading import load_profiles
     from dims64.profile.file.writing import save_profiles
-    from dims64.profile.importing.commands import import_profiles
     from dims64.profile.profile import Profile
     from dims64.profile.ranges import Range, ShapeRange
     from dims64.profile.resolve import ResolvedProfile
@@ -68,6 +68,8 @@ _LOADED_ON_FIRST_USE = {
     "core.cell": ("DimsCell",),
     "core.element_types": ("ELEMENT_TYPES", "ElementType", "element_type"),
     "core.foreign": ("CDims64", "get_cdef"),
+    "interop.commands": ("import_profiles",),
+    "interop.export": ("export", "polygraphy_profiles"),
     "layout": ("Layout", "nbytes"),
     "layout.bulk": ("byte_sizes",),
     "layout.op_profile": ("read_op_layouts",),
@@ -78,10 +80,8 @@ _LOADED_ON_FIRST_USE = {
     "messages.tensor_file": ("read_tensor_summary",),
     "profile.buffers": ("Buffer",),
     "profile.checked": ("Checked",),
-    "profile.export": ("export", "polygraphy_profiles"),
     "profile.file.reading": ("load_profiles",),
     "profile.file.writing": ("save_profiles",),
-    "profile.importing.commands": ("import_profiles",),
     "profile.profile": ("Profile",),
     "profile.ranges": ("Range", "ShapeRange"),
     "profile.resolve": ("ResolvedProfile",),

@@ -8,7 +8,7 @@ from support import command
 
 import dims64
 from dims64 import Dims64Warning, ProfileError, ShapeTypeError, UsageError
-from dims64.profile.export import TOOLS, export
+from dims64.interop.export import TOOLS, export
 
 RANGES = ["--dim", "N=1:2:4", "--dim", "k=2:4:8"]
 IMAGE = "g (float[N, 3, 8, 8] x, float[N, 3, 8, 8] z) => (float[N, 3, 8, 8] y) { y = Add(x, z) }"

@@ -9,8 +9,8 @@ from support.fuzzing import rounds
 
 from dims64 import Dims64Error, UsageError
 from dims64.cli import app, arguments
-from dims64.profile.importing.commands import import_profiles
-from dims64.profile.importing.flags import MAX_LENGTH, RANGE_FLAGS
+from dims64.interop.commands import import_profiles
+from dims64.interop.flags import MAX_LENGTH, RANGE_FLAGS
 from dims64.profile.spelling import pasted_words
 
 pytestmark = pytest.mark.filterwarnings("ignore::dims64.Dims64Warning")
@@ -74,7 +74,7 @@ def test_mutated_flags(read, share):
 LONG_RUNS = r"""
 import sys
 from dims64 import Dims64Error
-from dims64.profile.importing.commands import import_profiles
+from dims64.interop.commands import import_profiles
 
 def three(text):
     return [f"--trt_profile_{end}_shapes={text}" for end in ("min", "opt", "max")]

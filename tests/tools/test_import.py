@@ -4,7 +4,7 @@ import pytest
 from support.command import dims64
 
 from dims64 import Dims64Warning, Profile, ProfileError, ShapeTypeError, UsageError
-from dims64.profile.importing.commands import import_profiles
+from dims64.interop.commands import import_profiles
 
 EXPECTED = [Profile(inputs={"x": ((1, 8), (2, 8), (4, 8)), "k": ((2,), (4,), (8,))})]
 SPELLINGS = {

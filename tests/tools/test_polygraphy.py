@@ -15,8 +15,8 @@ from polygraphy.tools.args.backend.trt.config import parse_profile_shapes
 
 import dims64
 from dims64 import Profile, ProfileError, UsageError
-from dims64.profile.export import export
-from dims64.profile.importing.commands import import_profiles
+from dims64.interop.commands import import_profiles
+from dims64.interop.export import export
 
 POLYGRAPHY = Path(sys.executable).with_name("polygraphy")
 AWKWARD = ["in:0", "-a", 'it\'s "$(touch a)"', "a b\tc", "x[0]", "*", "a,b", "a?\x1b[0m", "图"]
@@ -25,7 +25,7 @@ TWO_PROFILES = [{"N": 1, "k": 2}, {"N": (2, 3, 4), "k": (2, 4, 8)}]
 # Polygraphy picks its TensorRT once, on import, so this runs in a process of its own.
 BUILD_FROM_OBJECTS = """
 import json, sys, dims64
-from dims64.profile.export import polygraphy_profiles
+from dims64.interop.export import polygraphy_profiles
 from polygraphy.backend.tensorrt_rtx import CreateConfigRTX
 from polygraphy.backend.trt import engine_bytes_from_network, network_from_onnx_path
 model, profiles = sys.argv[1], json.loads(sys.argv[2])

@@ -13,8 +13,8 @@ import dims64
 from dims64 import ProfileError
 from dims64.cli import app, arguments
 from dims64.core.text import printable
-from dims64.profile.export import export, polygraphy_profiles
-from dims64.profile.importing.commands import import_profiles
+from dims64.interop.commands import import_profiles
+from dims64.interop.export import export, polygraphy_profiles
 
 pytestmark = pytest.mark.filterwarnings("ignore::dims64.Dims64Warning")
 

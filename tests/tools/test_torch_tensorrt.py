@@ -6,7 +6,7 @@ import pytest
 
 import dims64
 from dims64 import ProfileError
-from dims64.profile.export import export
+from dims64.interop.export import export
 
 
 def calls(checked):

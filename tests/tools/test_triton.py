@@ -5,7 +5,7 @@ from tritonclient.grpc import model_config_pb2 as schema
 
 import dims64
 from dims64 import Dims64Warning, ProfileError
-from dims64.profile.export import export
+from dims64.interop.export import export
 
 
 def parsed(text):

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from dims64.errors import ShapeError, UsageError
+from dims64.interop.flags import RANGE_FLAGS, profiles_from_flags
 from dims64.layout import tensor_format
-from dims64.profile.importing.flags import RANGE_FLAGS, profiles_from_flags
 from dims64.profile.profile import Profile
 
 

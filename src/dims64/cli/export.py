@@ -7,9 +7,9 @@ from argparse import ArgumentParser, Namespace
 from dims64.checking.check import check
 from dims64.cli import arguments as shared
 from dims64.errors import UsageError
+from dims64.interop.export import TOOLS, export
 from dims64.manifest import Manifest, is_engine
 from dims64.profile.checked import Checked
-from dims64.profile.export import TOOLS, export
 
 
 def add_arguments(parser: ArgumentParser) -> None:

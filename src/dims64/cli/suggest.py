@@ -8,7 +8,7 @@ from dims64.cli import profile_output
 from dims64.cli.terminal import errors, print_json, print_line
 from dims64.core.text import printable
 from dims64.errors import UsageError
-from dims64.profile.importing.flags import profiles_from_flags
+from dims64.interop.flags import profiles_from_flags
 from dims64.traffic import suggest
 from dims64.traffic.suggesting import DEFAULT_COUNT
 

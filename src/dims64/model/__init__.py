@@ -1,1 +1,1 @@
-"""Reading ONNX files, and the analysis of their graphs."""
+"""Reading ONNX files and their external data."""

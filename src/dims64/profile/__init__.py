@@ -1,1 +1,1 @@
-"""Ranges, their checks, and other tools' spellings of them."""
+"""Ranges, the profiles that they make up, and profile files."""

@@ -7,10 +7,8 @@ from math import prod
 from typing import Any
 
 from dims64.errors import ShapeError, ShapeOverflowError
-from dims64.symbolic import Condition
 from dims64.symbolic.condition import Condition
 from dims64.symbolic.intervals import Interval
-from dims64.symbolic.sizes import AcceptedSizes, AxisSizes, solve_axis
 from dims64.symbolic.sizes.sets import SizeSet
 from dims64.symbolic.sizes.solve import narrow
 from dims64.symbolic.sizes.words import describe, is_symbol, state

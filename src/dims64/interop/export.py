@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from dims64.core.text import choices
 from dims64.errors import UsageError
+from dims64.interop.onnxruntime import rtx_provider_options, tensorrt_provider_options
+from dims64.interop.polygraphy import polygraphy_flags, polygraphy_profiles
+from dims64.interop.source import Source, checked_of
+from dims64.interop.torch_tensorrt import torch_inputs
+from dims64.interop.triton import triton_config
+from dims64.interop.trtexec import trtexec_flags
 from dims64.profile.checked import Checked
-from dims64.profile.export.onnxruntime import rtx_provider_options, tensorrt_provider_options
-from dims64.profile.export.polygraphy import polygraphy_flags, polygraphy_profiles
-from dims64.profile.export.source import Source, checked_of
-from dims64.profile.export.torch_tensorrt import torch_inputs
-from dims64.profile.export.triton import triton_config
-from dims64.profile.export.trtexec import trtexec_flags
 
 __all__ = ["TOOLS", "export", "polygraphy_profiles"]
 

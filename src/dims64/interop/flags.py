@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dims64.errors import UsageError
-from dims64.profile.importing.onnxruntime import RTX_OPTIONS, TENSORRT_OPTIONS, provider_profiles
-from dims64.profile.importing.polygraphy import DEFAULTS_FLAG, END_FLAGS, polygraphy_flag_profiles
-from dims64.profile.importing.trtexec import trtexec_profiles
+from dims64.interop.onnxruntime import RTX_OPTIONS, TENSORRT_OPTIONS, provider_profiles
+from dims64.interop.polygraphy import DEFAULTS_FLAG, END_FLAGS, polygraphy_flag_profiles
+from dims64.interop.trtexec import trtexec_profiles
 from dims64.profile.profile import Profile
 
 MAX_LENGTH = 2**20

@@ -6,9 +6,9 @@ from google.protobuf.text_encoding import CEscape
 
 from dims64.core.text import listing
 from dims64.core.warning import warn
+from dims64.interop.source import refuse
 from dims64.profile.buffers import Buffer
 from dims64.profile.checked import Checked
-from dims64.profile.export.source import refuse
 from dims64.profile.ranges import Range
 
 _TYPES = {

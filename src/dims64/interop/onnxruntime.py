@@ -1,16 +1,56 @@
-"""Profiles from the options of ONNX Runtime's TensorRT and TensorRT-RTX providers."""
+"""Reads and writes the options of ONNX Runtime's two TensorRT providers."""
 
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from dims64.core.text import listing
+from dims64.core.warning import warn
 from dims64.errors import ProfileError, UsageError
+from dims64.interop.source import formatted, list_faults, ranged_inputs, refuse
+from dims64.profile.checked import Checked
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range, ShapeRange
 from dims64.profile.spelling import EXTENTS, Shape, integers, shown, unquoted
 
 TENSORRT_OPTIONS = tuple(f"trt_profile_{end}_shapes" for end in Range._fields)
 RTX_OPTIONS = tuple(f"nv_profile_{end}_shapes" for end in Range._fields)
+
+
+def tensorrt_provider_options(checked: Checked) -> str:
+    options = _options(checked, TENSORRT_OPTIONS)
+    if options and len(checked.profiles) > 1:
+        warn(
+            "ONNX Runtime's TensorRT provider reads several profiles, but has no option to choose "
+            "one for a run; put the widest first"
+        )
+    return json.dumps(options, indent=2)
+
+
+def rtx_provider_options(checked: Checked) -> str:
+    options = _options(checked, RTX_OPTIONS)
+    if options and len(checked.profiles) > 1:
+        options["nv_multi_profile_enable"] = "1"
+    return json.dumps(options, indent=2)
+
+
+def _options(checked: Checked, keys: Sequence[str]) -> dict[str, str]:
+    format_faults = (
+        f"ONNX Runtime has no option for the format {buffer.format} of {buffer.name!r}; "
+        "leave it LINEAR"
+        for buffer in formatted(checked.buffers)
+    )
+    refuse([*list_faults(checked, "ONNX Runtime", ",:"), *format_faults])
+    names = ranged_inputs(checked)
+    return {
+        key: ",".join(
+            f"{name}:{'x'.join(map(str, profile.inputs[name][end]))}"
+            for profile in checked.profiles
+            for name in names
+        )
+        for end, key in enumerate(keys)
+        if names
+    }
 
 
 def provider_profiles(options: Mapping[str, str]) -> list[Profile]:

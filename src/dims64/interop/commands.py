@@ -8,8 +8,8 @@ from typing import Any
 
 from dims64.core.text import listing
 from dims64.errors import ShapeTypeError, UsageError
-from dims64.profile.importing.flags import MAX_LENGTH, RANGE_FLAGS, profiles_from_flags
-from dims64.profile.importing.polygraphy import DEFAULTS_FLAG, END_FLAGS
+from dims64.interop.flags import MAX_LENGTH, RANGE_FLAGS, profiles_from_flags
+from dims64.interop.polygraphy import DEFAULTS_FLAG, END_FLAGS
 from dims64.profile.profile import Profile
 from dims64.profile.spelling import pasted_words, shown
 

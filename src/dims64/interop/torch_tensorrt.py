@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 
 from dims64.core.text import listing
+from dims64.interop.source import formatted, numbers_of, refuse
 from dims64.profile.buffers import Buffer
 from dims64.profile.checked import Checked
-from dims64.profile.export.source import formatted, numbers_of, refuse
 from dims64.profile.ranges import ShapeRange
 from dims64.signature.spec import Declared
 

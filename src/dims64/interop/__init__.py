@@ -1,0 +1,1 @@
+"""Ranges in other tools' spellings: one module for each tool, reading and writing."""

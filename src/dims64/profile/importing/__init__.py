@@ -1,1 +1,0 @@
-"""Ranges as users type them, and as other tools spell them."""
