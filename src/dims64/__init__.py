@@ -1,5 +1,6 @@
 """TensorRT's tensor shapes, and engine builds that are checked before they start."""
 
+from dims64 import _moved
 from dims64.core.dims import Dims64, ffi, get_include, lib
 from dims64.errors import (
     BuildError,
@@ -191,4 +192,6 @@ if not TYPE_CHECKING:  # so that a type checker still catches a misspelt name
             if name in names:
                 value = globals()[name] = getattr(import_module(f"dims64.{module}"), name)
                 return value
+        if _moved.new_homes(f"dims64.{name}"):
+            return import_module(f"dims64.{name}")
         raise AttributeError(f"module 'dims64' has no attribute {name!r}")

@@ -9,7 +9,10 @@ from support.command import python
 import dims64
 
 SOURCE = Path(dims64.__file__).parent
-ORDER = ["", "symbolic", "messages", "layout", "model", "profile", "manifest", "trt", "cuda", "cli"]
+ORDER = [
+    *("", "core", "symbolic", "messages", "layout", "signature", "model", "analysis", "rewrite"),
+    *("profile", "checking", "manifest", "interop", "traffic", "trt", "cuda", "cli"),
+]
 DOORS = {"tensorrt": "trt", "tensorrt_rtx": "trt", "pycuda": "cuda", "rich": "cli"}
 MODULES = {
     ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts).removesuffix(".__init__"): path
