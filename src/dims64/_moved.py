@@ -26,7 +26,9 @@ _MOVED_WHOLE = {
 _NEW_HOMES = {
     "manifest.request": "signature.binding",
     "model.analysis.algebra": "symbolic.prover.algebra",
-    "model.analysis.knowledge": "symbolic.prover.knowledge",
+    "model.analysis.knowledge": "symbolic.prover.proofs",
+    "model.analysis.spans": "analysis.value_ranges",
+    "profile.traffic.rules": "traffic.constraints",
     "model.analysis.pruning": "symbolic.prover.implication",
     "model.analysis.tensor": "analysis.tensor symbolic.arithmetic",
     "model.named_shape": "signature.named_shape",
@@ -53,7 +55,14 @@ _NEW_HOMES = {
     "profile.plot": "checking.plot",
 }
 
-_NEW_NAMES: dict[str, str] = {}
+_NEW_NAMES = {
+    "Knowledge": "Prover",
+    "Rules": "Constraints",
+    "Span": "ValueRange",
+    "Step": "Producer",
+    "UnseenError": "UnsupportedError",
+    "mended": "repaired",
+}
 
 
 def new_homes(module: str) -> list[str]:

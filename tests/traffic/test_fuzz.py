@@ -11,7 +11,7 @@ from dims64 import Dims64Error, analyze
 from dims64.model.file import read_model
 from dims64.traffic import logs, observations
 from dims64.traffic.columns import Vocabulary
-from dims64.traffic.rules import Rules
+from dims64.traffic.constraints import Rules
 
 
 def npy(array):

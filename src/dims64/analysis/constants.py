@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import prod
 from pathlib import Path
 
-from dims64.analysis.tensor import MAX_FOLDED, Double, Span, TensorFact
+from dims64.analysis.tensor import MAX_FOLDED, Double, TensorFact, ValueRange
 from dims64.errors import ModelError
 from dims64.model.schema import TensorProto
 from dims64.model.skipper import KEPT_BYTES
@@ -43,7 +43,7 @@ def of_numbers(shape: tuple[int, ...], values: Sequence[float]) -> TensorFact:
     if len(values) <= MAX_FOLDED:
         return TensorFact(shape, values)
     if isinstance(values[0], int):
-        return TensorFact(shape, span=Span(int(min(values)), int(max(values)), True))
+        return TensorFact(shape, value_range=ValueRange(int(min(values)), int(max(values)), True))
     return TensorFact(shape)
 
 

@@ -40,11 +40,11 @@ class DataDependent:
 
 
 class Choice(NamedTuple):
-    """The way to go at a node whose output's rank depends on the sizes."""
+    """Which branch to follow at a node whose output's rank depends on the sizes."""
 
     test_holds: bool
     otherwise: str = ""
-    """What goes wrong the other way."""
+    """The error that the other branch leads to."""
 
 
 class Origin(Protocol):
@@ -62,7 +62,7 @@ class Findings(Algebra):
         super().__init__()
         self._choices = iter(choices)
         self.has_open_fork = False
-        self.misfits: list[str] = []
+        self.rank_errors: list[str] = []
         """What is wrong with each node that is given a tensor of the wrong rank."""
         self.non_zeros: dict[TensorFact, Extent] = {}
         """So that each use of one mask selects the same number of elements."""
@@ -76,16 +76,16 @@ class Findings(Algebra):
         """The input symbols that are not shape tensors' values, and so are never negative."""
         self.data_dependent: dict[str, DataDependent] = {}
         self.guard: Extent = 1
-        self._invented = 0
+        self._symbol_count = 0
         for condition in given:
             self.conditions[condition] = None
             self.learn_at_most(plain(condition.left), plain(condition.right))
 
-    def invent(
+    def new_symbol(
         self, origin: Origin, bound: Extent | None = None, *, from_data: bool = True
     ) -> TDim:
         """A new symbol, which may be any integer up to `bound`."""
-        self._invented += 1
+        self._symbol_count += 1
         name = f"{'data' if from_data else 'unknown'}_{self._invented}"
         while name in self.input_symbols:
             name += "_"
@@ -102,16 +102,16 @@ class Findings(Algebra):
             self.data_dependent[name] = DataDependent(origin.name, origin.operator, shown)
         return symbol
 
-    def invent_extent(self, origin: Origin, bound: Extent | None = None) -> Extent:
+    def data_dependent_extent(self, origin: Origin, bound: Extent | None = None) -> Extent:
         """An extent that is known only after a run."""
         if bound == 0:
             return 0
-        symbol = self.invent(origin, bound)
+        symbol = self.new_symbol(origin, bound)
         self.learn_at_most(0, symbol)
         return symbol
 
     def final_conditions(self) -> tuple[Condition, ...]:
-        """The conditions, less the guards and the rules that the others make needless."""
+        """The conditions, without guards that are never 0, and without those that others imply."""
         tidied: dict[Condition, None] = {}
         for condition in self.conditions:
             if condition.guard != 1 and self._applies(condition):
@@ -120,9 +120,9 @@ class Findings(Algebra):
         return tuple(pruned(list(tidied), self.input_extents))
 
     def learned_late(self) -> list[Condition]:
-        """The least sizes, if knowing them from the start would make rules between axes plainer."""
-        rules = [each for each in self.conditions if len(each.symbols) > 1]
-        if len(rules) < 2 or all(c.guard == 1 or not self._applies(c) for c in rules):
+        """Lower bounds on sizes that, known from the start, would simplify other conditions."""
+        between_axes = [each for each in self.conditions if len(each.symbols) > 1]
+        if len(between_axes) < 2 or all(c.guard == 1 or not self._applies(c) for c in between_axes):
             return []
         bounds = (each for each in self.conditions if each.relation == "<=" and each.guard == 1)
         return [each for each in bounds if len(each.symbols) == 1 and not each.left.symbols]
@@ -131,7 +131,7 @@ class Findings(Algebra):
         return self.prove_unequal(plain(condition.guard), 0)
 
     def fork(self, test: Extent) -> Choice | None:
-        """The way to go where a rank depends on `test`, if that is settled."""
+        """The branch to follow where a rank depends on `test`, if an earlier walk has chosen."""
         if self.guard != 1 or not self.is_of_inputs(test) or self.has_open_fork:
             return None
         choice = next(self._choices, None)
@@ -187,13 +187,13 @@ class Findings(Algebra):
             self.learn_at_most(left, right)
 
     def assume_at_most(self, origin: Origin, left: Extent, right: Extent) -> None:
-        """Requires what every model means, although the node may run without it."""
+        """Requires what every model intends. A size that fails it is walked again, with numbers."""
         if self.is_of_inputs(plain(right * self.guard)) and not self.prove_at_most(left, right):
             self.assumptions.add(Condition("<=", left, right, self.guard))
         self.require_at_most(origin, left, right)
 
     def doubt_at_most(self, origin: Origin, left: Extent, right: Extent) -> None:
-        """Notes something that is enough for the node to run, but that may not be needed."""
+        """Records a condition that is sufficient for the node to run, but may not be necessary."""
         if not self.prove_at_most(left, right):
             self._record(origin, "<=", left, right, needed=False)
 

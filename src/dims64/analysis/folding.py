@@ -34,7 +34,9 @@ def reshaped(source: TensorFact, shape: Shape) -> TensorFact:
     if values is not None and len(values) != count(shape):
         return TensorFact(shape)
     same_rows = source.columns and shape[-1:] == (source.shape or ())[-1:]
-    return TensorFact(shape, values, source.span, columns=source.columns if same_rows else ())
+    return TensorFact(
+        shape, values, source.value_range, columns=source.columns if same_rows else ()
+    )
 
 
 def picked(

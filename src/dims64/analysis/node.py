@@ -10,7 +10,7 @@ from dims64.analysis.tensor import (
     RankError,
     Shape,
     TensorFact,
-    UnseenError,
+    UnsupportedError,
     Value,
     numbers,
     shape_text,
@@ -29,7 +29,7 @@ RULES: dict[str, tuple[Rule, str]] = {}
 def rule(operators: str, does: str = "") -> Callable[[Rule], Rule]:
     """Registers a rule for operators, separated by spaces; `domain::Name` outside ONNX's own.
 
-    `does` words its conditions. {0}, {1} and so on are the inputs' shapes, and {all} lists them.
+    `does` explains its conditions. {0}, {1} and so on are the inputs' shapes, and {all} lists them.
     """
 
     def register(function: Rule) -> Rule:
@@ -51,7 +51,7 @@ class Scope(Protocol):
 
 
 class Node:
-    __slots__ = ("_attributes", "does", "inputs", "known", "operator", "proto", "scope")
+    __slots__ = ("_attributes", "context", "does", "inputs", "operator", "proto", "scope")
 
     def __init__(
         self, proto: NodeProto, operator: str, inputs: list[TensorFact | None], scope: Scope
@@ -60,9 +60,9 @@ class Node:
         self.operator = operator
         self.inputs = inputs
         self.scope = scope
-        self.known = scope.findings
+        self.context = scope.findings
         self.does: str | Callable[[], str] = ""
-        """Words the conditions that follow. A rule may set it to say more than its usual text."""
+        """What the node does, as its next conditions will explain it. An operator rule may set it."""
         self._attributes: dict[str, AttributeProto] | None = None
 
     @property
@@ -79,12 +79,12 @@ class Node:
         does = self.does or "applies {operator} to {all}"
         return f"{self.name} {does.format(*shapes, all=listed, operator=self.operator)}"
 
-    def give_up(self, reason: str) -> None:
-        self.known.unseen[Unseen(self.name, self.operator, reason)] = None
+    def mark_unsupported(self, reason: str) -> None:
+        self.context.unseen[Unseen(self.name, self.operator, reason)] = None
 
     def fork(self, test: Extent) -> bool | None:
         """Where the output's rank depends on a 0-or-1 test: which it must be, if only one runs."""
-        choice = self.known.fork(test)
+        choice = self.context.fork(test)
         if choice is None:
             return None
         self.does = lambda: f"gives another rank at other sizes, and then {choice.otherwise}"
@@ -97,7 +97,7 @@ class Node:
     def input(self, index: int) -> TensorFact:
         tensor = self.inputs[index] if index < len(self.inputs) else None
         if tensor is None:
-            raise UnseenError(f"it lacks input {index}")
+            raise UnsupportedError(f"it lacks input {index}")
         return tensor
 
     def tensors(self) -> list[TensorFact]:
@@ -106,7 +106,7 @@ class Node:
     def shape(self, index: int = 0, rank: int | None = None) -> Shape:
         shape = self.input(index).shape
         if shape is None:
-            raise UnseenError(f"input {index} is not a tensor")
+            raise UnsupportedError(f"input {index} is not a tensor")
         if rank is not None and len(shape) != rank:
             raise RankError(f"input {index} is {shape_text(shape)}, but must have rank {rank}")
         return shape
@@ -117,7 +117,7 @@ class Node:
     def values(self, index: int) -> Sequence[Value]:
         values = self.input(index).elements()
         if values is None:
-            raise UnseenError(f"the values of input {index} are not known")
+            raise UnsupportedError(f"the values of input {index} are not known")
         return values
 
     def extents(self, index: int, attribute: str = "") -> list[Extent]:
@@ -128,20 +128,20 @@ class Node:
 
     def extent(self, value: Value) -> Extent:
         if isinstance(value, int | TDim):
-            return self.known.simplify(value)  # it may have been computed before much was known
+            return self.context.simplify(value)  # it may have been computed before much was known
         if not isinstance(value, Placeholder):
-            raise UnseenError("it is given floats where it needs integers")
+            raise UnsupportedError("it is given floats where it needs integers")
         if value.symbol is None:
-            value.symbol = self.known.invent(self, from_data=value.from_data)
+            value.symbol = self.context.new_symbol(self, from_data=value.from_data)
             if not value.from_data:
-                self.give_up("a size that it is given could not be worked out")
+                self.mark_unsupported("a size that it is given could not be worked out")
         return value.symbol
 
     def constants(self, index: int, attribute: str = "") -> list[int]:
         """Like `extents`, for integers that must be numbers, such as axes."""
         fixed = numbers(tuple(self.extents(index, attribute)))
         if fixed is None:
-            raise UnseenError(f"input {index} is not constant")
+            raise UnsupportedError(f"input {index} is not constant")
         return list(fixed)
 
     def attribute(self, name: str) -> AttributeProto | None:
@@ -156,10 +156,10 @@ class Node:
         attribute = self.attribute(name)
         if attribute is None:
             if default is None:
-                raise UnseenError(f"it lacks the attribute {name!r}")
+                raise UnsupportedError(f"it lacks the attribute {name!r}")
             return default
         if attribute.type != kind:
-            raise UnseenError(f"its attribute {name!r} has the wrong type")
+            raise UnsupportedError(f"its attribute {name!r} has the wrong type")
         return getattr(attribute, field)
 
     def integer(self, name: str, default: int | None = None) -> int:
@@ -182,14 +182,14 @@ class Node:
         return axis_index(self.integer("axis", default), rank)
 
     def at_most(self, left: Extent, right: Extent) -> None:
-        self.known.require_at_most(self, left, right)
+        self.context.require_at_most(self, left, right)
 
     def not_empty(self, extents: Iterable[Extent]) -> None:
         for extent in extents:
-            self.known.require_at_most(self, 1, extent)
+            self.context.require_at_most(self, 1, extent)
 
     def same(self, left: Extent, right: Extent) -> Extent:
-        return left if left is right else self.known.require_equal(self, left, right)
+        return left if left is right else self.context.require_equal(self, left, right)
 
     def same_shape(self, left: Shape, right: Shape) -> Shape:
         if len(left) != len(right):
@@ -203,7 +203,7 @@ class Node:
 
     def divide(self, whole: Extent, divisor: Extent) -> Extent:
         """Requires that nothing is left over."""
-        return self.known.require_multiple(self, whole, divisor)
+        return self.context.require_multiple(self, whole, divisor)
 
     def broadcast(self, left: Shape, right: Shape) -> Shape:
         if len(left) < len(right):
@@ -214,17 +214,19 @@ class Node:
         for axis, extent in enumerate(right, len(left) - len(right)):
             if extent != 1 and extent is not (other := result[axis]) and extent != other:
                 result[axis] = (
-                    extent if other == 1 else self.known.require_broadcast(self, other, extent)
+                    extent if other == 1 else self.context.require_broadcast(self, other, extent)
                 )
         return tuple(result)
 
     def stretch(self, shape: Shape, target: Shape) -> None:
         """Requires that `shape` broadcasts to `target`, which stays as it is."""
         if len(shape) > len(target):
-            raise UnseenError(f"{shape_text(shape)} has a higher rank than {shape_text(target)}")
+            raise UnsupportedError(
+                f"{shape_text(shape)} has a higher rank than {shape_text(target)}"
+            )
         for extent, wanted in zip(reversed(shape), reversed(target), strict=False):
             if extent not in (1, wanted):
-                with self.known.only_where(extent - 1):
+                with self.context.only_where(extent - 1):
                     self.same(extent, wanted)
 
 
@@ -237,7 +239,7 @@ def axis_index(axis: int, rank: int) -> int:
 def axis_indices(axes: Sequence[int], rank: int) -> list[int]:
     indices = [axis_index(axis, rank) for axis in axes]
     if len(set(indices)) < len(indices):
-        raise UnseenError(f"it names an axis twice in {list(axes)}")
+        raise UnsupportedError(f"it names an axis twice in {list(axes)}")
     return indices
 
 

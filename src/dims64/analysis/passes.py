@@ -38,7 +38,7 @@ def walk_until_settled(
     walked = attempt(settled)
     while walked.findings.has_open_fork and len(settled) < MAX_FORKS:
         if_true, if_false = (
-            attempt([*settled, Choice(way)]).findings.misfits for way in (True, False)
+            attempt([*settled, Choice(way)]).findings.rank_errors for way in (True, False)
         )
         if bool(if_true) == bool(if_false):
             break

@@ -39,23 +39,23 @@ Value: TypeAlias = int | TDim | float | Ratio | Placeholder
 
 
 Bound: TypeAlias = int | TDim | float | Ratio
-"""Of the elements' own type, or an infinity where there is none."""
+"""An end of a value range: of the elements' own type, or an infinity if there is no bound."""
 
 
-class Span(NamedTuple):
+class ValueRange(NamedTuple):
     """Bounds of the elements of a tensor that is too large, or too variable, to list."""
 
     low: Bound
     high: Bound
-    reached: bool
-    """Whether both occur in the tensor, unless it is empty."""
+    is_tight: bool
+    """Whether `low` and `high` both occur in the tensor, unless it is empty."""
 
 
-MASK = Span(0, 1, False)
-LOST = Span(-inf, inf, False)
+MASK = ValueRange(0, 1, False)
+UNBOUNDED = ValueRange(-inf, inf, False)
 
 
-class Step(NamedTuple):
+class Producer(NamedTuple):
     """The elementwise operator that made a tensor."""
 
     operator: str
@@ -67,16 +67,16 @@ class TensorFact:
     shape: Shape | None
     values: Sequence[Value] | None = None
     """In row-major order."""
-    span: Span | None = None
+    value_range: ValueRange | None = None
     items: "tuple[TensorFact, ...] | None" = None
     """The tensors of a sequence, which has no shape itself."""
     from_data: bool = False
     """Whether its values depend on those of the model's inputs."""
-    columns: Sequence[Span | None] = ()
-    """A span for each place on the last axis, where that holds coordinates."""
+    columns: Sequence[ValueRange | None] = ()
+    """A value range for each place on the last axis, where that holds coordinates."""
     computed: bool = False
-    """Whether it is made from sizes and known constants alone, and so is not taken on trust."""
-    step: Step | None = None
+    """Whether it is computed from sizes and known constants alone, so its values can be checked."""
+    producer: Producer | None = None
 
     def elements(self) -> Sequence[Value] | None:
         """Its values, or for a small tensor whose values are unknown, placeholders."""
@@ -88,16 +88,16 @@ class TensorFact:
         return replace(self, values=self.elements())
 
 
-class UnseenError(Exception):
-    """A rule cannot tell what its node does. The argument says why."""
+class UnsupportedError(Exception):
+    """An operator rule cannot tell what its node does. The argument says why."""
 
 
-class RankError(UnseenError):
+class RankError(UnsupportedError):
     """A node cannot take a tensor of this rank."""
 
 
 def are_known(values: Sequence[Value] | None) -> bool:
-    """Whether every element is listed, so that a tensor needs no span."""
+    """Whether every element is listed, so that a tensor needs no value range."""
     return values is not None and Placeholder not in map(type, values)
 
 

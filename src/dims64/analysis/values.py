@@ -12,11 +12,11 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, TypeAlias
 
+from dims64.analysis.findings import Findings
 from dims64.analysis.tensor import Double, Ratio, Value
 from dims64.core.dims import INT64_MAX
 from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import Extent, ceil_div, plain, tidy
-from dims64.symbolic.prover.algebra import Algebra
 
 Binary: TypeAlias = Callable[[Algebra, Extent, Extent], Extent | None]
 
@@ -45,18 +45,18 @@ _ON_INTEGERS: dict[str, Binary] = {
     "Mul": lambda _, a, b: a * b,
     "Div": Algebra.truncated,
     "Mod": lambda _, a, b: a % b,
-    "FMod": lambda known, a, b: a - b * known.truncated(a, b),
+    "FMod": lambda context, a, b: a - b * context.truncated(a, b),
     "Pow": _power,
     "Min": Algebra.minimum,
     "Max": Algebra.maximum,
     "Equal": Algebra.equal,
     "Less": Algebra.less,
-    "Greater": lambda known, a, b: known.less(b, a),
-    "LessOrEqual": lambda known, a, b: known.less(a, b + 1),
-    "GreaterOrEqual": lambda known, a, b: known.less(b, a + 1),
+    "Greater": lambda context, a, b: context.less(b, a),
+    "LessOrEqual": lambda context, a, b: context.less(a, b + 1),
+    "GreaterOrEqual": lambda context, a, b: context.less(b, a + 1),
     "And": lambda _, a, b: a * b,
-    "Or": lambda known, a, b: known.maximum(a, b),
-    "Xor": lambda known, a, b: known.absolute(plain(a - b)),
+    "Or": lambda context, a, b: context.maximum(a, b),
+    "Xor": lambda context, a, b: context.absolute(plain(a - b)),
 }
 ON_FLOATS: dict[str, Callable[[Any, Any], Any]] = {
     "Add": operator.add,
@@ -77,10 +77,10 @@ FOLDED = frozenset(_ON_INTEGERS)
 COMPARISONS = frozenset(("Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual"))
 
 
-def combine(known: Algebra, name: str, left: Value | None, right: Value | None) -> Value | None:
+def combine(context: Findings, name: str, left: Value | None, right: Value | None) -> Value | None:
     try:
         if isinstance(left, int | TDim) and isinstance(right, int | TDim):
-            result = _ON_INTEGERS[name](known, left, right)
+            result = _ON_INTEGERS[name](context, left, right)
             result = None if result is None else tidy(result)
             return None if isinstance(result, int) and abs(result) > INT64_MAX else result
         if isinstance(left, float) and isinstance(right, int | float) and name in ON_FLOATS:
@@ -89,15 +89,15 @@ def combine(known: Algebra, name: str, left: Value | None, right: Value | None) 
                 return int(number)
             return Double(number) if isinstance(left, Double) else float32(number)
         if isinstance(left, float | Ratio) and isinstance(right, float | Ratio):
-            combined = _combine_ratios(known, name, left, right)
-            return _noted(known, combined) if isinstance(combined, Ratio) else combined
+            combined = _combine_ratios(context, name, left, right)
+            return _noted(context, combined) if isinstance(combined, Ratio) else combined
     except (ArithmeticError, ValueError):
         pass
     return None
 
 
 def _combine_ratios(
-    known: Algebra, name: str, left: float | Ratio, right: float | Ratio
+    context: Findings, name: str, left: float | Ratio, right: float | Ratio
 ) -> Value | None:
     first, second = (as_ratio(side, nearly=name == "Mul") for side in (left, right))
     if first is None or second is None:
@@ -107,7 +107,7 @@ def _combine_ratios(
     if name in ("Add", "Sub") and (not any(rounded) or 1 in (b, d)):
         return Ratio(plain(ON_FLOATS[name](a * d, c * b)), plain(b * d))
     if name in ("Min", "Max") or (name in COMPARISONS and not all(rounded)):
-        chosen = _ON_INTEGERS[name](known, plain(a * d), plain(c * b))
+        chosen = _ON_INTEGERS[name](context, plain(a * d), plain(c * b))
         if chosen is None or name in COMPARISONS:
             return chosen
         return Ratio(chosen, plain(b * d))
@@ -115,13 +115,13 @@ def _combine_ratios(
         return None
     if name == "Mul":
         return Ratio(plain(a * c), plain(b * d))
-    if name == "Div" and known.prove_at_most(1, c):
+    if name == "Div" and context.prove_at_most(1, c):
         return Ratio(plain(a * d), plain(b * c))
     return None
 
 
-def _noted(known: Algebra, ratio: Ratio) -> Ratio:
-    known.assume_within(ratio.numerator, _MAX_EXACT if is_exact(ratio) else _MAX_ROUNDED)
+def _noted(context: Findings, ratio: Ratio) -> Ratio:
+    context.assume_within(ratio.numerator, _MAX_EXACT if is_exact(ratio) else _MAX_ROUNDED)
     return ratio
 
 
@@ -144,46 +144,46 @@ def as_ratio(value: float | Ratio, *, nearly: bool = False) -> Ratio | None:
     return Ratio(simple.numerator, simple.denominator)
 
 
-def to_float(known: Algebra, value: Value, *, double: bool) -> Value | None:
+def to_float(context: Findings, value: Value, *, double: bool) -> Value | None:
     if isinstance(value, int | float):
         return Double(value) if double else float32(value)
     if isinstance(value, TDim):
-        return _noted(known, Ratio(value))
+        return _noted(context, Ratio(value))
     return value if isinstance(value, Ratio) else None
 
 
-def to_integer(known: Algebra, value: Value) -> Value | None:
+def to_integer(context: Findings, value: Value) -> Value | None:
     if isinstance(value, float):
         return int(value) if abs(value) < INT64_MAX else None
-    return known.truncated(*value) if isinstance(value, Ratio) else value
+    return context.truncated(*value) if isinstance(value, Ratio) else value
 
 
-def to_boolean(known: Algebra, value: Value) -> Value | None:
+def to_boolean(context: Findings, value: Value) -> Value | None:
     if isinstance(value, int | float):
         return int(value != 0)
     number = value.numerator if isinstance(value, Ratio) else value
-    return plain(1 - known.equal(number, 0)) if isinstance(number, int | TDim) else None
+    return plain(1 - context.equal(number, 0)) if isinstance(number, int | TDim) else None
 
 
-def transform(known: Algebra, name: str, value: Value) -> Value | None:
+def transform(context: Findings, name: str, value: Value) -> Value | None:
     """Applies an operator that has one input."""
     integral = isinstance(value, int | TDim)
     like: Callable[[int], Value] = int if integral else Double if type(value) is Double else float
     match name, value:
         case "Neg", _:
-            return combine(known, "Sub", like(0), value)
+            return combine(context, "Sub", like(0), value)
         case "Not", _:
-            return combine(known, "Sub", 1, value)
+            return combine(context, "Sub", 1, value)
         case "Abs", _:
-            return combine(known, "Max", value, transform(known, "Neg", value))
+            return combine(context, "Max", value, transform(context, "Neg", value))
         case "Relu", _:
-            return combine(known, "Max", value, like(0))
+            return combine(context, "Max", value, like(0))
         case "Reciprocal", _:
-            return combine(known, "Div", like(1), value)
+            return combine(context, "Div", like(1), value)
         case "Sqrt", float():
-            return combine(known, "Pow", value, 0.5)
+            return combine(context, "Pow", value, 0.5)
         case "Sign", int() | TDim():
-            return known.minimum(known.maximum(value, -1), 1)
+            return context.minimum(context.maximum(value, -1), 1)
         case "Floor" | "Ceil" | "Round", float() if math.isfinite(value):
             return like(_ROUNDINGS[name](value))
         case "Floor", Ratio(numerator, denominator):

@@ -10,7 +10,7 @@ from dims64.analysis import rules  # noqa: F401  (importing them registers them)
 from dims64.analysis.constants import read_constant
 from dims64.analysis.findings import Findings
 from dims64.analysis.node import RULES, Node, Output
-from dims64.analysis.tensor import MAX_PLACEHOLDERS, RankError, TensorFact, UnseenError, count
+from dims64.analysis.tensor import MAX_PLACEHOLDERS, RankError, TensorFact, UnsupportedError, count
 from dims64.core.dims import INT64_MAX
 from dims64.errors import ModelError
 from dims64.model.file import OnnxModel
@@ -30,7 +30,7 @@ _LOOSE_IN_RANK = frozenset(
     """Compress GroupNormalization SimplifiedLayerNormalization CausalConvWithState LinearAttention
     DistCollective GeGLU SwiGLU""".split()  # noqa: SIM905
 )
-"""A runtime takes these at more ranks than their rules do, or may."""
+"""Operators that a runtime may take at ranks which our rule does not, so no size is refused."""
 
 
 @dataclass
@@ -66,7 +66,7 @@ class Walk:
     def run(self, graph: GraphProto, inputs: Sequence[TensorFact]) -> list[TensorFact]:
         """Walks a subgraph, which sees the tensors around it."""
         if len(inputs) != len(graph.input):
-            raise UnseenError(f"its body takes {len(graph.input)} inputs, not {len(inputs)}")
+            raise UnsupportedError(f"its body takes {len(graph.input)} inputs, not {len(inputs)}")
         tensors = {name: self.tensors[name] for name in _captured(graph) if name in self.tensors}
         tensors.update(zip((value.name for value in graph.input), inputs, strict=True))
         return self._inner(len(graph.node), tensors).graph(graph)
@@ -81,9 +81,11 @@ class Walk:
     def _inner(self, size: int, tensors: dict[str, TensorFact | None]) -> "Walk":
         self.budget.nodes -= size + 1
         if self.depth >= MAX_NESTING:
-            raise UnseenError(f"subgraphs and functions nest more than {MAX_NESTING} deep")
+            raise UnsupportedError(f"subgraphs and functions nest more than {MAX_NESTING} deep")
         if self.budget.nodes < 0:
-            raise UnseenError(f"subgraphs and functions come to over {MAX_INNER_NODES:,} nodes")
+            raise UnsupportedError(
+                f"subgraphs and functions come to over {MAX_INNER_NODES:,} nodes"
+            )
         return replace(self, tensors=tensors, depth=self.depth + 1)
 
     def _body(self, nodes: Iterable[NodeProto], outputs: Sequence[str]) -> list[TensorFact]:
@@ -117,25 +119,27 @@ class Walk:
         return [tensors[name] or TensorFact(None) for name in outputs]
 
     def _visit(self, node: Node) -> None:
-        from_data = blind = False
+        from_data = lacks_shapes = False
         for tensor in node.inputs:
             if tensor is not None:
                 from_data |= tensor.from_data
-                blind |= tensor.shape is None and tensor.items is None
+                lacks_shapes |= tensor.shape is None and tensor.items is None
         names = node.proto.output[:]
         try:
-            results = self._apply(node, blind)
-            if len(results) < len(names) and not blind and any(names[len(results) :]):
-                raise UnseenError(f"it has {len(names)} outputs, but should have {len(results)}")
+            results = self._apply(node, lacks_shapes)
+            if len(results) < len(names) and not lacks_shapes and any(names[len(results) :]):
+                raise UnsupportedError(
+                    f"it has {len(names)} outputs, but should have {len(results)}"
+                )
             outputs = [_finished(result) for result in results]
         except ModelError:
             raise
-        except (UnseenError, ArithmeticError, LookupError, TypeError, ValueError) as error:
+        except (UnsupportedError, ArithmeticError, LookupError, TypeError, ValueError) as error:
             # Rules are written for well-formed nodes; any other trips one of these.
-            expected = isinstance(error, UnseenError | OverflowError)
-            node.give_up(str(error) if expected else f"it is malformed ({error})")
+            expected = isinstance(error, UnsupportedError | OverflowError)
+            node.mark_unsupported(str(error) if expected else f"it is malformed ({error})")
             if isinstance(error, RankError):
-                self._misfit(node, error)
+                self._record_rank_error(node, error)
             outputs = []
         reads_data = node.operator not in _READS_NO_DATA
         from_data = from_data and reads_data
@@ -149,9 +153,9 @@ class Walk:
                 tensor.from_data |= from_data
                 tensor.computed = computed and not tensor.from_data
 
-    def _misfit(self, node: Node, error: RankError) -> None:
+    def _record_rank_error(self, node: Node, error: RankError) -> None:
         if self.findings.guard == 1:
-            self.findings.misfits.append(f"{node.name} cannot run: {error}")
+            self.findings.rank_errors.append(f"{node.name} cannot run: {error}")
         # Only ONNX's own operators have ranks that a specification settles.
         foreign = node.proto.domain not in _OWN_DOMAINS or node.operator.startswith("TRT_")
         if not foreign and node.operator not in _LOOSE_IN_RANK:
@@ -159,7 +163,7 @@ class Walk:
             node.does = lambda: f"cannot run: {reason}"
             node.at_most(1, 0)
 
-    def _apply(self, node: Node, blind: bool) -> Sequence[Output]:
+    def _apply(self, node: Node, lacks_shapes: bool) -> Sequence[Output]:
         proto = node.proto
         domain = proto.domain
         if domain not in _OWN_DOMAINS or node.operator not in RULES:
@@ -168,9 +172,9 @@ class Walk:
             if domain not in _OWN_DOMAINS and domain != "trt":  # which reuses ONNX's operators
                 node.operator = f"{domain}::{node.operator}"
             if node.operator not in RULES:
-                raise UnseenError("there is no rule for this operator")
-        if blind:
-            return []  # whatever hid the input has been named already
+                raise UnsupportedError("there is no rule for this operator")
+        if lacks_shapes:
+            return []  # the node that lost the input's shape has been reported already
         rule, node.does = RULES[node.operator]
         result = rule(node)
         return result if isinstance(result, list) else [result]
@@ -204,7 +208,7 @@ def _opset(owner: ModelProto | FunctionProto) -> int:
 
 def _is_unread(tensor: TensorFact | None) -> bool:
     """Whether it is, or comes from, a stored table whose values are not read."""
-    if tensor is None or tensor.computed or tensor.span or tensor.values is not None:
+    if tensor is None or tensor.computed or tensor.value_range or tensor.values is not None:
         return False
     return not 0 <= count(tensor.shape) <= MAX_PLACEHOLDERS
 
@@ -213,7 +217,7 @@ def _finished(output: Output) -> TensorFact:
     tensor = output if isinstance(output, TensorFact) else TensorFact(output)
     if shape := tensor.shape:
         if len(shape) > MAX_AXES:
-            raise UnseenError(f"it gives more than {MAX_AXES} axes")
+            raise UnsupportedError(f"it gives more than {MAX_AXES} axes")
         for extent in shape:
             if not (
                 0 <= extent <= INT64_MAX if isinstance(extent, int) else tidy(extent) is extent
@@ -225,7 +229,7 @@ def _finished(output: Output) -> TensorFact:
 
 def _in_range(extent: int | TDim) -> int | TDim:
     if isinstance(extent, int) and extent > INT64_MAX:
-        raise UnseenError("it gives an extent that does not fit int64")
+        raise UnsupportedError("it gives an extent that does not fit int64")
     # A rule that gives a negative extent has also imposed a condition that fails.
     return max(extent, 0) if isinstance(extent, int) else extent
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from dims64.analysis import Analysis
-from dims64.checking.repair import along, mended, nearest
+from dims64.checking.repair import along, nearest, repaired
 from dims64.profile.ranges import Range, box_of, sizes_at
 from dims64.profile.resolve import dim_flag
 from dims64.symbolic import Condition
@@ -40,9 +40,9 @@ class GraphCheck:
     def advice(self, *, every_axis: bool) -> str:
         """A line to end the faults with, if ranges that run were found. It names what changes."""
         room = {name: axis.domain for name, axis in self._accepted.axes.items()}
-        found = mended([*self._conditions, *self._doubts], room, self._axes)
+        found = repaired([*self._conditions, *self._doubts], room, self._axes)
         if not found and self._doubts:
-            found = mended(self._conditions, room, self._axes)
+            found = repaired(self._conditions, room, self._axes)
         if not found:
             return ""
         changed = [name for name in found if every_axis or found[name] != self._axes[name]]

@@ -17,7 +17,7 @@ _MOST_TRIES = 1024
 _MOST_MOVES = 100  # in all, since a graph may have very many rules
 
 
-def mended(
+def repaired(
     conditions: Sequence[Condition], domains: Mapping[str, range], axes: Mapping[str, Range]
 ) -> dict[str, Range] | None:
     """Where it can, each range still covers all that was asked for. None if none was found."""

@@ -5,8 +5,8 @@ from random import Random
 import numpy as np
 
 from dims64.traffic.cells import Integers
+from dims64.traffic.constraints import Constraints, Point
 from dims64.traffic.points import Points, nearest
-from dims64.traffic.rules import Point, Rules
 
 _SAMPLE = 4096
 _STARTS = 12
@@ -14,7 +14,7 @@ _MOST_ROUNDS = 30
 _TRIES_PER_SEED = 3
 
 
-def good_centres(points: Points, count: int, rules: Rules) -> list[Point]:
+def good_centres(points: Points, count: int, constraints: Constraints) -> list[Point]:
     """The best of several starts on a sample, then one more round on all. Each centre runs."""
     if len(points.weights) <= count:
         return [points.at(index) for index in range(len(points.weights))]
@@ -22,9 +22,11 @@ def good_centres(points: Points, count: int, rules: Rules) -> list[Point]:
     if count > 1:
         random = Random(0)
         sample = _sample(points, random)
-        starts = (_settled(sample, _seeds(sample, count, random), rules) for _ in range(_STARTS))
+        starts = (
+            _settled(sample, _seeds(sample, count, random), constraints) for _ in range(_STARTS)
+        )
         labels, _ = nearest(points, min(starts)[1])
-    return _centres(points, labels, rules)
+    return _centres(points, labels, constraints)
 
 
 def _sample(points: Points, random: Random) -> Points:
@@ -54,7 +56,9 @@ def _seeds(points: Points, count: int, random: Random) -> list[Point]:
     return seeds
 
 
-def _settled(points: Points, centres: list[Point], rules: Rules) -> tuple[float, list[Point]]:
+def _settled(
+    points: Points, centres: list[Point], constraints: Constraints
+) -> tuple[float, list[Point]]:
     """Moves each centre to the middle of its points for as long as that lowers the cost."""
     best = (float("inf"), centres)
     for _ in range(_MOST_ROUNDS):
@@ -62,11 +66,11 @@ def _settled(points: Points, centres: list[Point], rules: Rules) -> tuple[float,
         if (cost := points.weighted(distances)) >= best[0]:
             break
         best = (cost, centres)
-        centres = _centres(points, labels, rules)
+        centres = _centres(points, labels, constraints)
     return best
 
 
-def _centres(points: Points, labels: Integers, rules: Rules) -> list[Point]:
+def _centres(points: Points, labels: Integers, constraints: Constraints) -> list[Point]:
     """Each cluster's median on every axis or, if that does not run, the request nearest to it."""
     totals = np.zeros(labels.max() + 1, np.int64)
     np.add.at(totals, labels, points.weights)
@@ -78,6 +82,6 @@ def _centres(points: Points, labels: Integers, rules: Rules) -> list[Point]:
         medians.append(axis[order[np.searchsorted(np.cumsum(points.weights[order]), middles)]])
     centres = [tuple(centre) for centre in np.transpose(medians).tolist()]
     return [
-        centre if rules.runs(centre) else points.at(np.argmin(points.distances(centre)))
+        centre if constraints.runs(centre) else points.at(np.argmin(points.distances(centre)))
         for centre in centres
     ]

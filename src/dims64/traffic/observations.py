@@ -15,10 +15,10 @@ from dims64.symbolic import TDim
 from dims64.traffic import cells
 from dims64.traffic.cells import Integers
 from dims64.traffic.columns import COUNT, Batch, Column, Vocabulary
+from dims64.traffic.constraints import Constraints
 from dims64.traffic.evaluation import Mask, evaluate, holds
 from dims64.traffic.logs import Log, open_log, require_few_enough
 from dims64.traffic.points import Points, distinct
-from dims64.traffic.rules import Rules
 from dims64.traffic.suggestion import Refusal
 
 MAX_COUNT = 10**11  # so that the counts of all rows together fit int64
@@ -35,13 +35,13 @@ class Observations:
     counted_by: str | None
 
 
-def observe(log: Log, inputs: Sequence[Declared], rules: Rules) -> Observations:
-    vocabulary = Vocabulary(inputs, rules.axes)
+def observe(log: Log, inputs: Sequence[Declared], constraints: Constraints) -> Observations:
+    vocabulary = Vocabulary(inputs, constraints.axes)
     try:
         unit, batches = open_log(log, vocabulary)
         sorter = None
         for batch in batches:
-            sorter = sorter or _Sorter(list(batch.names), vocabulary, rules, unit)
+            sorter = sorter or _Sorter(list(batch.names), vocabulary, constraints, unit)
             sorter.add(batch)
         if sorter is None or not sorter.requests:
             raise FormatError("it holds no requests")
@@ -60,16 +60,18 @@ class _Refused:
 
 
 class _Sorter:
-    def __init__(self, names: list[str], vocabulary: Vocabulary, rules: Rules, unit: str) -> None:
-        self._rules, self._unit = rules, unit
+    def __init__(
+        self, names: list[str], vocabulary: Vocabulary, constraints: Constraints, unit: str
+    ) -> None:
+        self._constraints, self._unit = constraints, unit
         self._columns: dict[str, Column] = {n: c for n in names if (c := vocabulary.get(n))}
         self._counted_by = next((n for n, c in self._columns.items() if not c.variables), None)
         logged = {v for c in self._columns.values() for v in c.variables if isinstance(v, str)}
-        self._formulas: dict[str, TDim] = rules.formulas(logged)
-        missing = [name for name in rules.axes if name not in {*logged, *self._formulas}]
+        self._formulas: dict[str, TDim] = constraints.formulas(logged)
+        missing = [name for name in constraints.axes if name not in {*logged, *self._formulas}]
         if missing or not logged:
             unknown = [name[:60] for name in names if name not in self._columns]
-            raise FormatError(_missing_columns(missing or list(rules.axes), names, unknown))
+            raise FormatError(_missing_columns(missing or list(constraints.axes), names, unknown))
         self.requests = self._rows = 0
         self._sizes: list[Integers] = []
         self._weights: list[Integers] = []
@@ -90,7 +92,7 @@ class _Sorter:
                 refused = self._refused.setdefault(reason, _Refused(explanation))
                 self._refuse(refused, batch, rows, weights)
                 running &= met
-        self._sizes.append(np.stack([sizes[name][running] for name in self._rules.axes]))
+        self._sizes.append(np.stack([sizes[name][running] for name in self._constraints.axes]))
         self._weights.append(weights[running])
 
     def result(self) -> Observations:
@@ -132,14 +134,14 @@ class _Sorter:
                 elif variable in sizes:
                     reason = f"{source} must equal {sources[variable]}"
                     yield reason, f"both are {variable}", values == sizes[variable]
-                elif variable in self._rules.axes:
+                elif variable in self._constraints.axes:
                     sizes[variable], sources[variable] = values, source
         count = len(batch.places)
         for name, formula in self._formulas.items():
             sizes[name] = evaluate(formula, sizes, count)
-        for condition in self._rules.conditions:
+        for condition in self._constraints.conditions:
             if not (met := holds(condition, sizes, count)).all():
-                yield self._rules.reason(condition), condition.explanation, met
+                yield self._constraints.reason(condition), condition.explanation, met
 
     def _read_weights(self, batch: Batch) -> Integers:
         if (name := self._counted_by) is None:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from dims64.traffic.cells import Integers
+from dims64.traffic.constraints import Point
 from dims64.traffic.evaluation import Mask
-from dims64.traffic.rules import Point
 
 _FAR = np.iinfo(np.int64).max
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dims64.traffic.cells import Integers
+from dims64.traffic.constraints import Constraints, Point
 from dims64.traffic.points import Points, inside
-from dims64.traffic.rules import Point, Rules
 
 _MOST_REGIONS = 64
 
@@ -41,17 +41,17 @@ def smallest_share(points: Points, share: Fraction) -> Points:
     return points.only(under(rank))
 
 
-def regions(points: Points, count: int, rules: Rules) -> list[Region]:
+def regions(points: Points, count: int, constraints: Constraints) -> list[Region]:
     """One region, or up to `count` that hold the most requests where one cannot hold all.
 
     That happens under a rule such as past + sequence <= 1024: a long past and a long sequence
     each run, but no max that runs is above both.
     """
-    if corners := _corners(points.sizes.min(axis=1), points.sizes.max(axis=1), rules):
+    if corners := _corners(points.sizes.min(axis=1), points.sizes.max(axis=1), constraints):
         return [Region(points, *corners)]
     best: list[Region] = []
     for axis in points.sizes:
-        found = _slices(points, np.argsort(axis, kind="stable"), rules)
+        found = _slices(points, np.argsort(axis, kind="stable"), constraints)
         found.sort(key=lambda region: -region.points.total)
         best = max(best, found[:count], key=_merit)
     return best
@@ -61,7 +61,7 @@ def _merit(found: list[Region]) -> tuple[int, int]:
     return sum(region.points.total for region in found), -len(found)
 
 
-def _slices(points: Points, order: Integers, rules: Rules) -> list[Region]:
+def _slices(points: Points, order: Integers, constraints: Constraints) -> list[Region]:
     """Cuts the requests, taken in `order`, into runs that are each as long as can be."""
     sizes = points.only(order).sizes
     found: list[Region] = []
@@ -73,7 +73,7 @@ def _slices(points: Points, order: Integers, rules: Rules) -> list[Region]:
         while step and stop < len(order):
             more = sizes[:, stop : stop + step]
             wider = np.minimum(low, more.min(axis=1)), np.maximum(high, more.max(axis=1))
-            if widened := _corners(*wider, rules):
+            if widened := _corners(*wider, constraints):
                 (low, high), corners, stop = wider, widened, stop + more.shape[1]
             growing &= widened is not None
             step = step * 2 if growing else step // 2
@@ -82,7 +82,7 @@ def _slices(points: Points, order: Integers, rules: Rules) -> list[Region]:
     return found
 
 
-def _corners(low: Integers, high: Integers, rules: Rules) -> tuple[Point, Point] | None:
-    top = rules.widened(tuple(high.tolist()), upward=True)
-    bottom = top and rules.widened(tuple(low.tolist()), upward=False)
+def _corners(low: Integers, high: Integers, constraints: Constraints) -> tuple[Point, Point] | None:
+    top = constraints.widened(tuple(high.tolist()), upward=True)
+    bottom = top and constraints.widened(tuple(low.tolist()), upward=False)
     return (bottom, top) if top and bottom else None

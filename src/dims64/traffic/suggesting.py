@@ -23,11 +23,11 @@ from dims64.signature.limits import domains
 from dims64.signature.spec import Declared
 from dims64.traffic.choose import choose, is_chain
 from dims64.traffic.columns import Vocabulary
+from dims64.traffic.constraints import Constraints
 from dims64.traffic.logs import Log
 from dims64.traffic.observations import observe
 from dims64.traffic.points import Box, Points, served
 from dims64.traffic.regions import smallest_share
-from dims64.traffic.rules import Rules
 from dims64.traffic.suggestion import Choice, Suggestion, refusal_lines
 
 DEFAULT_COUNT = 3
@@ -53,17 +53,21 @@ def suggest(
     _require_dynamic(opened.inputs)
     given = _read_ranges(ranges, opened.inputs)
     analysis = analyze(opened)
-    rules = Rules(opened.inputs, analysis, given)
-    _require_sound(GraphCheck(analysis.conditions, rules.accepted, given).faults)
-    seen = observe(shapes, opened.inputs, rules)
+    constraints = Constraints(opened.inputs, analysis, given)
+    _require_sound(GraphCheck(analysis.conditions, constraints.accepted, given).faults)
+    seen = observe(shapes, opened.inputs, constraints)
     if not seen.points.total:
         lines = refusal_lines(seen.refused, seen.unit)
         raise ProfileError("\n  ".join(["the model can run none of the requests", *lines]))
 
     kept = smallest_share(seen.points, share)
-    choice = _choice(choose(kept, count, rules), seen.points, rules, given)
-    single = choice if count == 1 else _choice(choose(kept, 1, rules), seen.points, rules, given)
-    _require_checked(choice, opened.inputs, analysis, rules)
+    choice = _choice(choose(kept, count, constraints), seen.points, constraints, given)
+    single = (
+        choice
+        if count == 1
+        else _choice(choose(kept, 1, constraints), seen.points, constraints, given)
+    )
+    _require_checked(choice, opened.inputs, analysis, constraints)
     if sum(choice.served) < share * seen.points.total:
         warn(
             f"the coverage asked for is not reached, only {choice.summary()}\n  the graph's rules "
@@ -124,15 +128,17 @@ def _read_ranges(ranges: Mapping[str, Any] | None, inputs: Sequence[Declared]) -
     return {name: resolution.axes[name] for name in axes if name in named}
 
 
-def _choice(boxes: list[Box], points: Points, rules: Rules, given: Mapping[str, Range]) -> Choice:
+def _choice(
+    boxes: list[Box], points: Points, constraints: Constraints, given: Mapping[str, Range]
+) -> Choice:
     chosen, distances = served(points, boxes)
     requests = np.zeros(len(boxes) + 1, np.int64)
     np.add.at(requests, chosen, points.weights)
     used = [(box, int(n)) for box, n in zip(boxes, requests[:-1], strict=True) if n]
     profiles = []
     for index, (box, _) in enumerate(used):
-        axes = {**given, **dict(zip(rules.axes, zip(*box, strict=True), strict=True))}
-        in_order = {name: axes[name] for name in rules.accepted.axes}
+        axes = {**given, **dict(zip(constraints.axes, zip(*box, strict=True), strict=True))}
+        in_order = {name: axes[name] for name in constraints.accepted.axes}
         profiles.append(Profile(in_order, name=f"traffic-{index}"))
     covered = sum(n for _, n in used)
     cost = points.weighted(distances) / covered
@@ -140,12 +146,12 @@ def _choice(boxes: list[Box], points: Points, rules: Rules, given: Mapping[str, 
 
 
 def _require_checked(
-    choice: Choice, inputs: Sequence[Declared], analysis: Analysis, rules: Rules
+    choice: Choice, inputs: Sequence[Declared], analysis: Analysis, constraints: Constraints
 ) -> None:
     """Holds the result against the graph with `check`'s own code, before it is written."""
     for profile in choice.profiles:
         resolution = Resolution(profile, inputs)
-        graph = GraphCheck(analysis.conditions, rules.accepted, resolution.axes)
+        graph = GraphCheck(analysis.conditions, constraints.accepted, resolution.axes)
         _require_sound([*resolution.faults, *graph.faults])
         if fault := next(faults_by_number(analysis, resolution.axes), None):
             raise ProfileError(

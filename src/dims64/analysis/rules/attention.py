@@ -1,8 +1,8 @@
 """Attention, and the operators that go with it."""
 
 from dims64.analysis.node import Node, Output, rule
-from dims64.analysis.spans import require_indices
 from dims64.analysis.tensor import Shape
+from dims64.analysis.value_ranges import require_indices
 from dims64.symbolic.arithmetic import plain
 
 
@@ -39,7 +39,7 @@ def attention(node: Node) -> list[Output]:
             node.same(columns, length)
         else:  # ONNX pads a short mask, and runtimes may not
             node.at_most(columns, length)
-            node.known.doubt_at_most(node, length, columns)
+            node.context.doubt_at_most(node, length, columns)
     node.expect(6, (batch,))
     packed = len(node.shape()) == 3
     return [

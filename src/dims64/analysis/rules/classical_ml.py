@@ -1,8 +1,8 @@
 """The ai.onnx.ml operators. TensorRT builds none of them."""
 
 from dims64.analysis.node import Node, rule
-from dims64.analysis.spans import require_indices
 from dims64.analysis.tensor import Shape
+from dims64.analysis.value_ranges import require_indices
 from dims64.symbolic.arithmetic import volume
 
 

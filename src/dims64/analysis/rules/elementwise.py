@@ -6,9 +6,8 @@ from functools import reduce
 from dims64.analysis import bounds
 from dims64.analysis.folding import filled, is_small, repeated
 from dims64.analysis.node import Node, Output, rule
-from dims64.analysis.spans import bounded, chosen, is_data
 from dims64.analysis.tensor import (
-    LOST,
+    UNBOUNDED,
     Double,
     Ratio,
     Shape,
@@ -16,6 +15,7 @@ from dims64.analysis.tensor import (
     Value,
     are_known,
 )
+from dims64.analysis.value_ranges import is_data, where_range, with_value_range
 from dims64.analysis.values import (
     FOLDED,
     combine,
@@ -62,8 +62,8 @@ def unary(node: Node) -> TensorFact:
     source, shape, name = node.input(0), node.shape(), node.operator
     result = TensorFact(shape)
     if source.values is not None:
-        result = filled(node, shape, (transform(node.known, name, v) for v in source.values))
-    return bounded(node.known, result, name, source)
+        result = filled(node, shape, (transform(node.context, name, v) for v in source.values))
+    return with_value_range(node.context, result, name, source)
 
 
 @rule("Add", "adds {0} to {1}")
@@ -103,16 +103,16 @@ def _pair(node: Node, name: str, left: TensorFact, right: TensorFact) -> TensorF
                 for divisor in seconds:
                     _require_not_zero(node, divisor)
             pairs = zip(firsts, seconds, strict=True)
-            values = [combine(node.known, name, a, b) for a, b in pairs]
+            values = [combine(node.context, name, a, b) for a, b in pairs]
             if any(value is not None for value in values):
                 result = filled(node, shape, values)
-    return bounded(node.known, result, name, left, right)
+    return with_value_range(node.context, result, name, left, right)
 
 
 def _require_not_zero(node: Node, divisor: Value) -> None:
-    if isinstance(divisor, int | TDim) and not node.known.prove_unequal(divisor, 0):
+    if isinstance(divisor, int | TDim) and not node.context.prove_unequal(divisor, 0):
         node.does = lambda: f"divides an integer by {divisor}"
-        node.at_most(1, node.known.absolute(divisor))
+        node.at_most(1, node.context.absolute(divisor))
 
 
 @rule("Clip")
@@ -137,7 +137,7 @@ def where(node: Node) -> TensorFact:
             rows = zip(tests, thens, otherwises, strict=True)
             result = filled(node, shape, (choose(node, *row) for row in rows))
     if not are_known(result.values):
-        result.span = chosen(node, *node.tensors())
+        result.value_range = where_range(node, *node.tensors())
     return result
 
 
@@ -146,7 +146,7 @@ def choose(node: Node, test: Value, then: Value, otherwise: Value) -> Value | No
         return then if test else otherwise
     if isinstance(then, int | TDim) and isinstance(otherwise, int | TDim):
         if isinstance(test, TDim):
-            return node.known.select(test, then, otherwise)
+            return node.context.select(test, then, otherwise)
         return then if then == otherwise else None
     return None
 
@@ -165,29 +165,32 @@ def gated(node: Node) -> Shape:
 
 @rule("Cast CastLike")
 def cast(node: Node) -> TensorFact:
-    source, shape, known = node.input(0), node.shape(), node.known
+    source, shape, context = node.input(0), node.shape(), node.context
     to = node.integer("to") if node.operator == "Cast" else _type_of(node.input(1))
     if (name := _CASTS.get(to)) is None:
-        return TensorFact(shape, span=LOST if source.computed else None)
+        return TensorFact(shape, value_range=UNBOUNDED if source.computed else None)
     values = source.elements() if name == "ToInteger" else source.values
     result = TensorFact(shape)
     if values is not None:
         result = filled(node, shape, (_converted(node, value, to) for value in values))
     if name in ("ToFloat", "ToDouble") and is_data(source):
         return result
-    result.columns = [span and bounds.transform(known, name, span) for span in source.columns]
-    return bounded(known, result, name, source)
+    result.columns = [
+        value_range and bounds.transform(context, name, value_range)
+        for value_range in source.columns
+    ]
+    return with_value_range(context, result, name, source)
 
 
 def _converted(node: Node, value: Value, to: int) -> Value | None:
-    known = node.known
+    context = node.context
     if to == TensorProto.BOOL:
-        return to_boolean(known, value)
+        return to_boolean(context, value)
     if to in (TensorProto.FLOAT, TensorProto.DOUBLE):
-        return to_float(known, value, double=to == TensorProto.DOUBLE)
-    number, limit = to_integer(known, value), 2**31 if to == TensorProto.INT32 else 2**63
+        return to_float(context, value, double=to == TensorProto.DOUBLE)
+    number, limit = to_integer(context, value), 2**31 if to == TensorProto.INT32 else 2**63
     if isinstance(number, TDim) and to == TensorProto.INT32:
-        known.assume_within(number, limit - 1)
+        context.assume_within(number, limit - 1)
     return None if isinstance(number, int) and not -limit <= number < limit else number
 
 

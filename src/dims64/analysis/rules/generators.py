@@ -6,18 +6,18 @@ from dims64.analysis import bounds
 from dims64.analysis.constants import of_numbers, read_constant
 from dims64.analysis.folding import filled, is_small
 from dims64.analysis.node import Node, replaced, rule
-from dims64.analysis.spans import span_of
 from dims64.analysis.tensor import (
     Placeholder,
     Ratio,
     Shape,
-    Span,
     TensorFact,
-    UnseenError,
+    UnsupportedError,
     Value,
+    ValueRange,
     count,
     shape_text,
 )
+from dims64.analysis.value_ranges import value_range_of
 from dims64.analysis.values import as_ratio, combine, is_exact
 from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import Extent, ceil_div, plain, volume
@@ -46,7 +46,7 @@ def constant(node: Node) -> TensorFact:
                 return TensorFact((len(attribute.strings),))
             case "sparse_value":
                 return TensorFact(tuple(attribute.sparse_tensor.dims))
-    raise UnseenError("it has no value")
+    raise UnsupportedError("it has no value")
 
 
 @rule("Shape")
@@ -78,7 +78,7 @@ def constant_of_shape(node: Node) -> TensorFact:
     fill = read_constant(attribute.t, node.scope.folder) if attribute else TensorFact((), [0.0])
     if fill.values and is_small(shape):
         return TensorFact(shape, [fill.values[0]] * count(shape))
-    return TensorFact(shape, span=span_of(node.known, fill))
+    return TensorFact(shape, value_range=value_range_of(node.context, fill))
 
 
 @rule("RandomNormal RandomUniform DequantizePacked")
@@ -99,54 +99,54 @@ def arange(node: Node) -> TensorFact:
     if not any(isinstance(value, int | TDim) for value in (start, limit, step)):
         return _float_range(node, start, limit, step)
     first, last, stride = map(node.extent, (start, limit, step))
-    known = node.known
+    context = node.context
     node.does = lambda: f"counts in steps of {stride}"
-    node.at_most(1, known.absolute(stride))
+    node.at_most(1, context.absolute(stride))
     steps = ceil_div(plain(last - first), stride or 1)
-    length = known.maximum(steps, 0)
+    length = context.maximum(steps, 0)
     if isinstance(length, int) and is_small((length,)):
         return TensorFact((length,), [plain(first + i * stride) for i in range(length)])
     # The ends matter only when there are elements, so the length needs no clamping in them.
     final = plain(first + (steps - 1) * stride)
-    if known.prove_at_most(0, stride):
-        return TensorFact((length,), span=Span(first, final, True))
-    falling = known.prove_at_most(stride, 0)
-    return TensorFact((length,), span=Span(final, first, True) if falling else None)
+    if context.prove_at_most(0, stride):
+        return TensorFact((length,), value_range=ValueRange(first, final, True))
+    falling = context.prove_at_most(stride, 0)
+    return TensorFact((length,), value_range=ValueRange(final, first, True) if falling else None)
 
 
 def _float_range(node: Node, start: Value, limit: Value, step: Value) -> TensorFact:
-    known = node.known
+    context = node.context
     if any(isinstance(value, Placeholder) and value.from_data for value in (start, limit, step)):
-        return TensorFact((known.invent_extent(node),))
-    distance = combine(known, "Sub", limit, start)
+        return TensorFact((context.data_dependent_extent(node),))
+    distance = combine(context, "Sub", limit, start)
     if isinstance(distance, float) and isinstance(step, float):
         length = max(math.ceil(distance / step), 0)
-        if length != max(math.ceil(float(combine(known, "Div", distance, step))), 0):  # type: ignore[arg-type]
-            raise UnseenError("its length depends on how a runtime rounds")
+        if length != max(math.ceil(float(combine(context, "Div", distance, step))), 0):  # type: ignore[arg-type]
+            raise UnsupportedError("its length depends on how a runtime rounds")
         if not is_small((length,)):
-            return TensorFact((length,), span=_float_span(node, start, step, length))
-        steps = (combine(known, "Mul", step, i) for i in range(length))
-        return filled(node, (length,), (combine(known, "Add", start, by) for by in steps))
+            return TensorFact((length,), value_range=_stepped_range(node, start, step, length))
+        steps = (combine(context, "Mul", step, i) for i in range(length))
+        return filled(node, (length,), (combine(context, "Add", start, by) for by in steps))
     whole = isinstance(distance, Ratio) and is_exact(distance)
     if whole and isinstance(step, float) and (stride := as_ratio(step)):
         numerator, denominator = distance  # type: ignore[misc]
         steps_in = ceil_div(numerator * stride.denominator, denominator * stride.numerator)
         return TensorFact(
-            (known.maximum(steps_in, 0),), span=_float_span(node, start, step, steps_in)
+            (context.maximum(steps_in, 0),), value_range=_stepped_range(node, start, step, steps_in)
         )
-    raise UnseenError("its length depends on floating-point rounding")
+    raise UnsupportedError("its length depends on floating-point rounding")
 
 
-def _float_span(node: Node, start: Value, step: float, length: Extent) -> Span | None:
+def _stepped_range(node: Node, start: Value, step: float, length: Extent) -> ValueRange | None:
     """Only where no step rounds, since runtimes add the steps up in different ways."""
     if not isinstance(start, float | Ratio):
         return None
     if not all((ratio := as_ratio(value)) and is_exact(ratio) for value in (start, step)):
         return None
-    known = node.known
-    turns = bounds.transform(known, "ToFloat", Span(0, plain(length - 1), True))
-    distances = bounds.apply(known, "Mul", turns, Span(step, step, True))
-    return bounds.apply(known, "Add", distances, Span(start, start, True))
+    context = node.context
+    turns = bounds.transform(context, "ToFloat", ValueRange(0, plain(length - 1), True))
+    distances = bounds.apply(context, "Mul", turns, ValueRange(step, step, True))
+    return bounds.apply(context, "Add", distances, ValueRange(start, start, True))
 
 
 @rule("OneHot")

@@ -5,8 +5,21 @@ from functools import reduce
 from dims64.analysis import bounds
 from dims64.analysis.folding import is_small, picked
 from dims64.analysis.node import Node, Output, replaced, rule
-from dims64.analysis.spans import part_of, require_indices, require_room, some_of, span_of
-from dims64.analysis.tensor import Shape, Span, TensorFact, UnseenError, are_known, numbers
+from dims64.analysis.tensor import (
+    Shape,
+    TensorFact,
+    UnsupportedError,
+    ValueRange,
+    are_known,
+    numbers,
+)
+from dims64.analysis.value_ranges import (
+    require_indices,
+    require_room,
+    subset_of,
+    subset_range,
+    value_range_of,
+)
 from dims64.symbolic.arithmetic import Extent, plain, volume
 
 
@@ -21,9 +34,9 @@ def gather(node: Node) -> TensorFact:
     inside = [i % extent for i in chosen if -extent <= i < extent]
     if fixed and indices.values and len(inside) == len(indices.values) and is_small(result):
         positions = [inside if i == axis else range(n) for i, n in enumerate(fixed)]
-        return part_of(node, source, result, picked(source, positions))
+        return subset_of(node, source, result, picked(source, positions))
     require_indices(node, indices, shape[axis])
-    return part_of(node, source, result, None)
+    return subset_of(node, source, result, None)
 
 
 def _by_elements(node: Node) -> Shape:
@@ -39,7 +52,7 @@ def _by_elements(node: Node) -> Shape:
 
 @rule("GatherElements", "reads from {0} at the indices {1}")
 def gather_elements(node: Node) -> TensorFact:
-    return part_of(node, node.input(0), _by_elements(node), None)
+    return subset_of(node, node.input(0), _by_elements(node), None)
 
 
 @rule("Scatter ScatterElements", "writes {2} into {0} at the indices {1}")
@@ -53,30 +66,30 @@ def _by_tuples(node: Node, batch_axes: int) -> Shape:
     """Checks indices whose last axis holds coordinates, and gives the shape that they select."""
     shape, (*outer, depth) = node.shape(0), node.shape(1)
     if not isinstance(depth, int) or batch_axes + depth > len(shape):
-        raise UnseenError(f"each index has {depth} coordinates")
+        raise UnsupportedError(f"each index has {depth} coordinates")
     batch = node.same_shape(shape[:batch_axes], tuple(outer[:batch_axes]))
     indices = node.input(1)
     for place, extent in enumerate(shape[batch_axes : batch_axes + depth]):
         values = None if indices.values is None else indices.values[place::depth]
         column = TensorFact(tuple(outer), values)
         if not are_known(values):
-            column.span = _column(node, indices, place, depth)
+            column.value_range = _column(node, indices, place, depth)
         require_indices(node, column, extent)
     return (*batch, *outer[batch_axes:], *shape[batch_axes + depth :])
 
 
-def _column(node: Node, indices: TensorFact, place: int, depth: int) -> Span | None:
+def _column(node: Node, indices: TensorFact, place: int, depth: int) -> ValueRange | None:
     if indices.columns:
         return indices.columns[place]
-    span = span_of(node.known, indices)
-    if span is None or depth == 1:
-        return span
-    return None if indices.from_data else some_of(span)
+    value_range = value_range_of(node.context, indices)
+    if value_range is None or depth == 1:
+        return value_range
+    return None if indices.from_data else subset_range(value_range)
 
 
 @rule("GatherND", "reads from {0} at the indices {1}")
 def gather_nd(node: Node) -> TensorFact:
-    return part_of(node, node.input(0), _by_tuples(node, node.integer("batch_dims", 0)), None)
+    return subset_of(node, node.input(0), _by_tuples(node, node.integer("batch_dims", 0)), None)
 
 
 @rule("ScatterND", "writes {2} into {0} at the indices {1}")
@@ -115,30 +128,32 @@ def top_k(node: Node) -> list[Output]:
     node.at_most(0, k)
     node.at_most(k, shape[axis])
     source, result = node.input(0), replaced(shape, axis, k)
-    places = Span(0, plain(shape[axis] - 1), False) if source.computed else None
-    return [part_of(node, source, result, None), TensorFact(result, span=places)]
+    places = ValueRange(0, plain(shape[axis] - 1), False) if source.computed else None
+    return [subset_of(node, source, result, None), TensorFact(result, value_range=places)]
 
 
 @rule("NonZero")
 def non_zero(node: Node) -> TensorFact:
     source, shape = node.input(0), node.shape()
-    values, span = source.values, source.span
+    values, value_range = source.values, source.value_range
     if len(shape) == 1 and values is not None and all(isinstance(v, int | float) for v in values):
         found = [index for index, value in enumerate(values) if value]
         return TensorFact((1, len(found)), found)
     if (
         len(shape) == 1
-        and span
-        and span.reached
-        and bounds.at_most(node.known, 0, span.low, strictly=True)
+        and value_range
+        and value_range.is_tight
+        and bounds.at_most(node.context, 0, value_range.low, strictly=True)
     ):
         # arange, before there was Range
-        return TensorFact((1, shape[0]), span=Span(0, plain(shape[0] - 1), True))
-    if (length := node.known.non_zeros.get(source)) is None:
-        length = node.known.non_zeros[source] = node.known.invent_extent(node, volume(shape))
-    longest = reduce(node.known.maximum, shape or (1,))
-    places = None if source.from_data else Span(0, plain(longest - 1), False)
-    return TensorFact((max(len(shape), 1), length), span=places, from_data=True)
+        return TensorFact((1, shape[0]), value_range=ValueRange(0, plain(shape[0] - 1), True))
+    if (length := node.context.non_zeros.get(source)) is None:
+        length = node.context.non_zeros[source] = node.context.data_dependent_extent(
+            node, volume(shape)
+        )
+    longest = reduce(node.context.maximum, shape or (1,))
+    places = None if source.from_data else ValueRange(0, plain(longest - 1), False)
+    return TensorFact((max(len(shape), 1), length), value_range=places, from_data=True)
 
 
 @rule("Compress")
@@ -150,8 +165,8 @@ def compress(node: Node) -> TensorFact:
     if flags is not None and isinstance(extent := shape[axis], int) and set(flags) <= {0, 1}:
         kept: Extent = list(flags[:extent]).count(1)
     else:
-        kept = node.known.invent_extent(node, node.known.minimum(shape[axis], length))
-    return part_of(node, node.input(0), replaced(shape, axis, kept), None)
+        kept = node.context.data_dependent_extent(node, node.context.minimum(shape[axis], length))
+    return subset_of(node, node.input(0), replaced(shape, axis, kept), None)
 
 
 @rule("Unique")
@@ -162,7 +177,7 @@ def unique(node: Node) -> list[Output]:
     if len(shape) == 1 and values is not None and all(isinstance(v, int) for v in values):
         found: Extent = len(set(values))
     else:
-        found = node.known.invent_extent(node, shape[axis])
+        found = node.context.data_dependent_extent(node, shape[axis])
     return [replaced(shape, axis, found), (found,), (shape[axis],), (found,)]
 
 
@@ -171,6 +186,6 @@ def non_max_suppression(node: Node) -> TensorFact:
     batch, classes, boxes = node.shape(1, rank=3)
     batch, boxes, _ = node.same_shape(node.shape(0), (batch, boxes, 4))
     (limit,) = node.values(2) if node.has(2) else [0]
-    kept = node.known.minimum(boxes, max(limit, 0)) if isinstance(limit, int) else boxes
-    found = node.known.invent_extent(node, volume((batch, classes, kept)))
+    kept = node.context.minimum(boxes, max(limit, 0)) if isinstance(limit, int) else boxes
+    found = node.context.data_dependent_extent(node, volume((batch, classes, kept)))
     return TensorFact((found, 3), from_data=True)

@@ -5,90 +5,95 @@ from dataclasses import replace
 
 from dims64.analysis.node import Node, Output, axis_index, replaced, rule
 from dims64.analysis.rules.branches import unknown_count
-from dims64.analysis.spans import doubted, part_of, span_of
 from dims64.analysis.tensor import (
-    LOST,
     MAX_PLACEHOLDERS,
+    UNBOUNDED,
     Shape,
-    Span,
     TensorFact,
-    UnseenError,
+    UnsupportedError,
     Value,
+    ValueRange,
     shape_text,
 )
+from dims64.analysis.value_ranges import loosened, subset_of, value_range_of
 from dims64.model.schema import GraphProto
 from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import Extent, plain
 
 _Values = Mapping[int, Sequence[Extent]]
-"""Of some of a loop's states, by their places."""
+"""The values of some of a loop's carried states, by each state's index."""
 
 
 @rule("Loop")
 def loop(node: Node) -> list[Output]:
-    known = node.known
-    most = known.maximum(node.extents(0)[0], 0) if node.has(0) else None
+    context = node.context
+    most = context.maximum(node.extents(0)[0], 0) if node.has(0) else None
     (go,) = node.values(1) if node.has(1) else [1]
-    with known.only_where(1 if most is None else most), known.only_where(_entered(node, go)):
-        turn = known.invent_extent(node, most and plain(most - 1))
-        counters = _counters(node, turn)
+    with context.only_where(1 if most is None else most), context.only_where(_entered(node, go)):
+        iteration = context.data_dependent_extent(node, most and plain(most - 1))
+        counters = _counters(node, iteration)
         body, starts = node.graph("body"), [node.input(i) for i in range(2, len(node.inputs))]
-        spans = _state_spans(
-            node, body, [TensorFact((), [turn]), TensorFact((), [1])], starts, [], 1
+        value_ranges = _state_ranges(
+            node, body, [TensorFact((), [iteration]), TensorFact((), [1])], starts, [], 1
         )
-        states, (again, *results) = _until_stable(node, turn, counters, spans)
+        states, (again, *results) = _until_stable(node, iteration, counters, value_ranges)
     flag = next(iter(again.values or ()), None)
-    if most is not None and _takes_every_turn(node, most, turn, go, flag):
-        turns = most
+    if most is not None and _never_stops_early(node, most, iteration, go, flag):
+        iterations = most
     else:
-        turns = known.invent_extent(node, most)
+        iterations = context.data_dependent_extent(node, most)
         if not node.has(1):
-            node.give_up(
+            node.mark_unsupported(
                 "it is given no condition, and runtimes differ on whether its body's counts"
             )
-    scanned = (_each_turn(node, result) for result in results[len(states) :])
-    shapes = [*states, *((turns, *shape) for shape in scanned)]
-    if len(shapes) > len(states) and not known.prove_at_most(1, turns):
-        node.does = "may take no turns, where runtimes differ on the shape of what it collects"
-        known.doubt_at_most(node, 1, turns)
-    spans += [_collected(node, result) for result in results[len(states) :]]
-    return [TensorFact(s, span=span, from_data=True) for s, span in zip(shapes, spans, strict=True)]
+    scanned = (_scan_output_shape(node, result) for result in results[len(states) :])
+    shapes = [*states, *((iterations, *shape) for shape in scanned)]
+    if len(shapes) > len(states) and not context.prove_at_most(1, iterations):
+        node.does = "may take no iterations, where runtimes differ on the shape of what it collects"
+        context.doubt_at_most(node, 1, iterations)
+    value_ranges += [_collected(node, result) for result in results[len(states) :]]
+    return [
+        TensorFact(s, value_range=value_range, from_data=True)
+        for s, value_range in zip(shapes, value_ranges, strict=True)
+    ]
 
 
-def _state_spans(
+def _state_ranges(
     node: Node,
     body: GraphProto,
     before: list[TensorFact],
     starts: list[TensorFact],
     after: list[TensorFact],
     skipped: int,
-) -> list[Span | None]:
-    """`LOST` for each state that data never enters, so that it is not trusted as an index.
+) -> list[ValueRange | None]:
+    """`UNBOUNDED` for each state that never depends on data, so that it is checked as an index.
 
     The body takes `before`, the states and `after`, and gives the states after `skipped` outputs.
     """
     free = {
-        i for i, start in enumerate(starts) if span_of(node.known, start) and not start.from_data
+        i
+        for i, start in enumerate(starts)
+        if value_range_of(node.context, start) and not start.from_data
     }
     while free:
         states = [TensorFact(s.shape, from_data=i not in free) for i, s in enumerate(starts)]
-        with node.known.trial():
+        with node.context.trial():
             results = node.scope.run(body, [*before, *states, *after])[skipped:]
         if not (entered := {i for i in free if results[i].from_data}):
             break
         free -= entered
-    return [LOST if i in free else None for i in range(len(starts))]
+    return [UNBOUNDED if i in free else None for i in range(len(starts))]
 
 
-def _collected(node: Node, result: TensorFact) -> Span | None:
-    """The span of what is collected from every turn."""
-    span = span_of(node.known, result)
-    return span and doubted(span)
+def _collected(node: Node, result: TensorFact) -> ValueRange | None:
+    """The value range of what is collected from every iteration."""
+    value_range = value_range_of(node.context, result)
+    return value_range and loosened(value_range)
 
 
-def _counters(node: Node, turn: Extent) -> _Values:
-    """The values, at a turn, of each state of integers that changes by a fixed step or by none."""
-    known = node.known
+def _counters(node: Node, iteration: Extent) -> _Values:
+    """The values, at an iteration, of each state of integers that changes by a fixed step or by none."""
+    context = node.context
     starts = {
         index: integers
         for index, tensor in enumerate(node.inputs[2:])
@@ -96,17 +101,18 @@ def _counters(node: Node, turn: Extent) -> _Values:
     }
     if not starts:
         return {}
-    with known.trial():
+    with context.trial():
         symbols = {
-            i: [known.invent(node, from_data=False) for _ in start] for i, start in starts.items()
+            i: [context.new_symbol(node, from_data=False) for _ in start]
+            for i, start in starts.items()
         }
-        _, (_, *results) = _until_stable(node, turn, symbols, [None] * len(node.inputs))
+        _, (_, *results) = _until_stable(node, iteration, symbols, [None] * len(node.inputs))
     counters = {}
     for index, start in starts.items():
         after = _integers(results[index])
         steps = [plain(new - old) for new, old in zip(after, symbols[index], strict=False)]
-        if len(after) == len(start) and all(map(known.is_of_inputs, steps)):
-            counters[index] = [plain(a + turn * b) for a, b in zip(start, steps, strict=True)]
+        if len(after) == len(start) and all(map(context.is_of_inputs, steps)):
+            counters[index] = [plain(a + iteration * b) for a, b in zip(start, steps, strict=True)]
     return counters
 
 
@@ -115,14 +121,16 @@ def _integers(tensor: TensorFact) -> list[Extent]:
     return integers if len(integers) == len(tensor.values or ()) else []
 
 
-def _takes_every_turn(node: Node, most: Extent, turn: Extent, *flags: Value | None) -> bool:
-    """`flags` are the conditions for the first turn, and for the one after `turn`."""
-    known = node.known
-    for flag, needed in zip(flags, (1, turn + 2), strict=True):
-        with known.supposing():
-            known.learn_at_most(0, turn)
-            known.learn_at_most(needed, most)
-            if not isinstance(flag, int | TDim) or not known.prove_equal(known.simplify(flag), 1):
+def _never_stops_early(node: Node, most: Extent, iteration: Extent, *flags: Value | None) -> bool:
+    """`flags` are the conditions for the first iteration, and for the one after `iteration`."""
+    context = node.context
+    for flag, needed in zip(flags, (1, iteration + 2), strict=True):
+        with context.supposing():
+            context.learn_at_most(0, iteration)
+            context.learn_at_most(needed, most)
+            if not isinstance(flag, int | TDim) or not context.prove_equal(
+                context.simplify(flag), 1
+            ):
                 return False
     return True
 
@@ -132,37 +140,39 @@ def _entered(node: Node, go: Value) -> Extent:
 
 
 def _until_stable(
-    node: Node, turn: Extent, values: _Values, spans: Sequence[Span | None]
+    node: Node, iteration: Extent, values: _Values, value_ranges: Sequence[ValueRange | None]
 ) -> tuple[list[Shape], list[TensorFact]]:
     """The states' shapes and the body's outputs, with a symbol for each extent that changes."""
     states = [node.shape(index) for index in range(2, len(node.inputs))]
     varying: set[Extent] = set()
     while True:
         carried = [
-            TensorFact(s, values.get(i), None if i in values else spans[i], from_data=True)
+            TensorFact(s, values.get(i), None if i in values else value_ranges[i], from_data=True)
             for i, s in enumerate(states)
         ]
         results = node.scope.run(
-            node.graph("body"), [TensorFact((), [turn]), TensorFact((), [1]), *carried]
+            node.graph("body"), [TensorFact((), [iteration]), TensorFact((), [1]), *carried]
         )
         before = len(varying)
         for index, (shape, result) in enumerate(zip(states, results[1:], strict=False)):
             if result.shape is None or len(result.shape) != len(shape):
-                raise UnseenError(f"a turn takes {shape_text(shape)} to {shape_text(result.shape)}")
+                raise UnsupportedError(
+                    f"an iteration takes {shape_text(shape)} to {shape_text(result.shape)}"
+                )
             for axis, (old, new) in enumerate(zip(shape, result.shape, strict=True)):
-                if old not in varying and not node.known.prove_equal(old, new):
-                    varying.add(symbol := node.known.invent_extent(node))
+                if old not in varying and not node.context.prove_equal(old, new):
+                    varying.add(symbol := node.context.data_dependent_extent(node))
                     states[index] = replaced(states[index], axis, symbol)
         if len(varying) == before:
             return states, results
 
 
-def _each_turn(node: Node, result: TensorFact) -> Shape:
-    """The shape of something that is collected from every turn, and so must not vary."""
+def _scan_output_shape(node: Node, result: TensorFact) -> Shape:
+    """The shape of something that is collected from every iteration, and so must not vary."""
     if result.shape is None:
-        raise UnseenError("the shape of what it collects is not known")
-    if not all(map(node.known.is_of_inputs, result.shape)):
-        node.give_up("what it collects may differ in shape from turn to turn")
+        raise UnsupportedError("the shape of what it collects is not known")
+    if not all(map(node.context.is_of_inputs, result.shape)):
+        node.mark_unsupported("what it collects may differ in shape from iteration to iteration")
     return result.shape
 
 
@@ -176,30 +186,34 @@ def scan(node: Node) -> list[Output]:
     kept = len(shapes) - node.integer("num_scan_inputs")
     states, sources = ([s[batched:] for s in part] for part in (shapes[:kept], shapes[kept:]))
     axes = _axes(node, "scan_input_axes", [len(shape) for shape in sources])
-    turns = sources[0][axes[0]]
+    iterations = sources[0][axes[0]]
     for shape, axis in zip(sources, axes, strict=True):
-        turns = node.same(turns, shape[axis])
-    node.at_most(1, turns)
+        iterations = node.same(iterations, shape[axis])
+    node.at_most(1, iterations)
     body, given = node.graph("body"), node.inputs[batched:]
     rows = [
-        replace(part_of(node, source, replaced(shape, axis), None), from_data=source.from_data)
+        replace(subset_of(node, source, replaced(shape, axis), None), from_data=source.from_data)
         for source, shape, axis in zip(filter(None, given[kept:]), sources, axes, strict=True)
     ]
     starts = [
         replace(start, shape=s) for start, s in zip(filter(None, given), states, strict=False)
     ]
-    spans = _state_spans(node, body, [], starts, rows, 0)
+    value_ranges = _state_ranges(node, body, [], starts, rows, 0)
     carried = [
-        TensorFact(s, span=span, from_data=True) for s, span in zip(states, spans, strict=True)
+        TensorFact(s, value_range=value_range, from_data=True)
+        for s, value_range in zip(states, value_ranges, strict=True)
     ]
     results = node.scope.run(body, [*carried, *(replace(row, from_data=True) for row in rows)])
-    spans += [_collected(node, result) for result in results[kept:]]
-    slices = [_each_turn(node, result) for result in results]
+    value_ranges += [_collected(node, result) for result in results[kept:]]
+    slices = [_scan_output_shape(node, result) for result in results]
     states = [node.same_shape(old, new) for old, new in zip(states, slices[:kept], strict=True)]
     axes = _axes(node, "scan_output_axes", [len(shape) + 1 for shape in slices[kept:]])
-    stacked = [(*s[:axis], turns, *s[axis:]) for s, axis in zip(slices[kept:], axes, strict=True)]
+    stacked = [
+        (*s[:axis], iterations, *s[axis:]) for s, axis in zip(slices[kept:], axes, strict=True)
+    ]
     return [
-        TensorFact((*batch, *s), span=span) for s, span in zip(states + stacked, spans, strict=True)
+        TensorFact((*batch, *s), value_range=value_range)
+        for s, value_range in zip(states + stacked, value_ranges, strict=True)
     ]
 
 

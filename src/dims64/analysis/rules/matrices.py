@@ -3,7 +3,7 @@
 from collections import Counter
 
 from dims64.analysis.node import Node, rule
-from dims64.analysis.tensor import Shape, UnseenError, shape_text
+from dims64.analysis.tensor import Shape, UnsupportedError, shape_text
 from dims64.symbolic.arithmetic import Extent
 
 
@@ -74,7 +74,7 @@ def einsum(node: Node) -> Shape:
 def _labelled(node: Node, labels: str, shape: Shape) -> dict[str, Shape]:
     spare = len(shape) - len(labels.replace(".", ""))
     if spare < 0 or (spare and "." not in labels):
-        raise UnseenError(f"{labels!r} does not fit {shape_text(shape)}")
+        raise UnsupportedError(f"{labels!r} does not fit {shape_text(shape)}")
     found: dict[str, Shape] = {}
     rest: list[Extent] = list(shape)
     for label in labels:

@@ -3,8 +3,8 @@
 from dims64.analysis.node import Node, Output, replaced, rule
 from dims64.analysis.rules.attention import by_heads
 from dims64.analysis.rules.matrices import product, swapped
-from dims64.analysis.spans import require_indices, require_room
-from dims64.analysis.tensor import Shape, UnseenError
+from dims64.analysis.tensor import Shape, UnsupportedError
+from dims64.analysis.value_ranges import require_indices, require_room
 from dims64.symbolic.arithmetic import Extent, plain, volume
 
 _ATTENDS = "attends with {0} to the keys {1} and values {2}"
@@ -64,7 +64,7 @@ def embedding(node: Node) -> list[Output]:
         node.same(node.shape(8, rank=2)[1], length)
         require_indices(node, node.input(8), positions, from_end=False)
     else:
-        with node.known.only_where(batch):
+        with node.context.only_where(batch):
             node.at_most(length, positions)
     return [(*ids, width), (batch,), (*ids, width)]
 
@@ -92,14 +92,14 @@ def self_attention(node: Node) -> list[Output]:
     sizes = node.integers("qkv_hidden_sizes")
     heads, result = node.integer("num_heads"), sizes[2] if sizes else node.divide(joint, 3)
     if node.integer("past_present_share_buffer", 0):
-        raise UnseenError("its cache's length is a value")
+        raise UnsupportedError("its cache's length is a value")
     past = node.shape(4, rank=5)[3] if node.has(4) else 0
     size, total = node.divide(result, heads), plain(past + length)
     node.does = "appends {0} to the cache {4}"
     node.expect(4, (2, batch, heads, past, size))
     scores = (batch, heads, length, total)
     mask = node.shape(3) if node.has(3) else ()
-    with node.known.only_where(
+    with node.context.only_where(
         plain(mask[1] - 1) if len(mask) == 2 else 1
     ):  # one column is ignored
         _require_mask(node, 3, scores)
@@ -110,7 +110,7 @@ def self_attention(node: Node) -> list[Output]:
 @rule("com.microsoft::MultiHeadAttention", _ATTENDS)
 def multi_head_attention(node: Node) -> list[Output]:
     if node.has(8) or not node.has(2):
-        raise UnseenError("its inputs are packed, or its cache's length is a value")
+        raise UnsupportedError("its inputs are packed, or its cache's length is a value")
     (batch, heads, queries, size), keys, values = (by_heads(node, i, "num_heads") for i in range(3))
     length = node.same_shape(keys, (batch, heads, values[2], size))[2]
     node.same_shape(values[:2], (batch, heads))
@@ -128,7 +128,7 @@ def group_query_attention(node: Node) -> list[Output]:
     batch, length, width = node.shape(rank=3)
     heads, groups = node.integer("num_heads"), node.integer("kv_num_heads")
     if node.integer("sliding_window_cache", 0) or node.integer("kv_cache_bit_width", 8) < 8:
-        raise UnseenError("its cache is a sliding window, or packed")
+        raise UnsupportedError("its cache is a sliding window, or packed")
     size = node.divide(width, heads if node.has(1) else heads + 2 * groups)
     for index in (1, 2):
         node.expect(index, (batch, length, groups * size))
@@ -137,13 +137,13 @@ def group_query_attention(node: Node) -> list[Output]:
     node.does = lambda: f"attends with {length} new tokens and a cache of {past} to {total} in all"
     node.not_empty((batch, length))
     node.at_most(length, total)
-    with node.known.only_where(node.known.maximum(plain(total - past), 0)):
+    with node.context.only_where(node.context.maximum(plain(total - past), 0)):
         node.same(total, plain(past + length))
     if node.has(7):
         node.does = "takes its rotations from the table {7}"
         node.at_most(total, node.shape(7, rank=2)[0])
     # The cache may be a buffer of full length, which then stays as it is.
-    present = replaced(fresh, 2, node.known.maximum(past, total))
+    present = replaced(fresh, 2, node.context.maximum(past, total))
     return [(batch, length, heads * size), present, present, (batch, heads, length, total)]
 
 
@@ -165,9 +165,9 @@ def _require_mask(node: Node, mask: int, scores: Shape) -> None:
         node.does = f"masks the attention of {{0}} with {{{mask}}}"
         forms = {1: (batch,), 2: (batch, keys), 3: (batch, queries, keys)}
         if (form := forms.get(len(node.shape(mask)))) is None:
-            raise UnseenError("its mask has a form that is not covered")
-        if len(form) == 1 and not node.known.prove_equal(node.shape(mask)[0], batch):
-            raise UnseenError("its mask may hold more than a length for each sequence")
+            raise UnsupportedError("its mask has a form that is not covered")
+        if len(form) == 1 and not node.context.prove_equal(node.shape(mask)[0], batch):
+            raise UnsupportedError("its mask may hold more than a length for each sequence")
         node.expect(mask, form)
 
 

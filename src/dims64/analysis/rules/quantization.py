@@ -1,7 +1,7 @@
 """Operators that change how numbers are stored."""
 
 from dims64.analysis.node import Node, Output, replaced, rule
-from dims64.analysis.tensor import Shape, UnseenError
+from dims64.analysis.tensor import Shape, UnsupportedError
 from dims64.model.schema import TensorProto
 from dims64.symbolic.arithmetic import Extent, ceil_div, plain
 
@@ -42,7 +42,7 @@ def pack(node: Node) -> Shape:
 def unpack(node: Node) -> Shape:
     shape, (codes,) = node.shape(), node.extents(1)
     node.at_most(0, codes)
-    node.give_up("the words that it needs depend on their type, which is not followed")
+    node.mark_unsupported("the words that it needs depend on their type, which is not followed")
     return replaced(shape, node.axis(len(shape), -1), codes)
 
 
@@ -50,5 +50,5 @@ def _packed_bits(node: Node, codes: Extent) -> Extent:
     if bits := node.integer("bits", 0):
         return codes * bits
     if not 0 < (group := node.integer("group_size")) <= _MAX_GROUP:
-        raise UnseenError(f"its groups have {group} codes")
+        raise UnsupportedError(f"its groups have {group} codes")
     return ceil_div(codes, group) * int(node.integer("radix") ** group - 1).bit_length()

@@ -1,7 +1,7 @@
 """RNN, GRU and LSTM."""
 
 from dims64.analysis.node import Node, Output, rule
-from dims64.analysis.spans import require_room
+from dims64.analysis.value_ranges import require_room
 from dims64.symbolic.arithmetic import plain
 
 _GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}

@@ -7,8 +7,8 @@ from itertools import accumulate
 from dims64.analysis import bounds
 from dims64.analysis.folding import filled
 from dims64.analysis.node import Node, Output, axis_index, replaced, rule
-from dims64.analysis.spans import part_of, span_of
-from dims64.analysis.tensor import LOST, MASK, Shape, Span, TensorFact, Value, count
+from dims64.analysis.tensor import MASK, UNBOUNDED, Shape, TensorFact, Value, ValueRange, count
+from dims64.analysis.value_ranges import subset_of, value_range_of
 from dims64.analysis.values import combine
 from dims64.symbolic.arithmetic import plain, volume
 
@@ -31,11 +31,11 @@ def reduction(node: Node) -> TensorFact:
     result = tuple([1 if i in axes else n for i, n in enumerate(shape) if keep or i not in axes])
     if values and count(result) == 1 and (step := _STEPS.get(node.operator)):
         first: Value | None = values[0]
-        folded = reduce(lambda a, b: combine(node.known, step, a, b), values[1:], first)
+        folded = reduce(lambda a, b: combine(node.context, step, a, b), values[1:], first)
         if folded is not None:
             return TensorFact(result, [folded])
     if node.operator in ("ReduceMin", "ReduceMax"):
-        return part_of(node, node.input(0), result, None)
+        return subset_of(node, node.input(0), result, None)
     return TensorFact(result)
 
 
@@ -44,8 +44,10 @@ def arg_extreme(node: Node) -> TensorFact:
     shape = node.shape()
     axis = node.axis(len(shape), 0)
     node.at_most(1, shape[axis])
-    places = Span(0, plain(shape[axis] - 1), False) if node.input(0).computed else None
-    return TensorFact(replaced(shape, axis, *[1] * bool(node.integer("keepdims", 1))), span=places)
+    places = ValueRange(0, plain(shape[axis] - 1), False) if node.input(0).computed else None
+    return TensorFact(
+        replaced(shape, axis, *[1] * bool(node.integer("keepdims", 1))), value_range=places
+    )
 
 
 @rule("Softmax LogSoftmax Hardmax")
@@ -71,20 +73,28 @@ def running_sum(node: Node) -> TensorFact:
     extent = shape[axis_index(along, len(shape))]
     exclusive = node.integer("exclusive", 0)
     ordinary = not exclusive and not node.integer("reverse", 0)
-    span = span_of(node.known, source)
-    if ordinary and span and source.values and extent == volume(shape) and not source.span:
+    value_range = value_range_of(node.context, source)
+    if (
+        ordinary
+        and value_range
+        and source.values
+        and extent == volume(shape)
+        and not source.value_range
+    ):
         values: Sequence[Value | None] = source.values
-        return filled(node, shape, accumulate(values, partial(combine, node.known, "Add")))
-    # Positions are often counted along a mask, and taking data for one can only raise a doubt.
-    if source.from_data and (span is None or bounds.is_real(span)):
-        span = MASK
-    if span is None or not bounds.at_most(node.known, 0, span.low):
-        return TensorFact(shape, span=span and LOST)
-    terms = Span(0, plain(extent - 1), True) if exclusive else Span(1, extent, True)
-    if bounds.is_real(span):
-        terms = bounds.transform(node.known, "ToFloat", terms)
-    low, high, reached = bounds.apply(node.known, "Mul", span, terms)
-    return TensorFact(shape, span=Span(low, high, reached and span.low == span.high))
+        return filled(node, shape, accumulate(values, partial(combine, node.context, "Add")))
+    # Positions are often a running sum of a mask. Assuming that of data never refuses a size.
+    if source.from_data and (value_range is None or bounds.is_real(value_range)):
+        value_range = MASK
+    if value_range is None or not bounds.at_most(node.context, 0, value_range.low):
+        return TensorFact(shape, value_range=value_range and UNBOUNDED)
+    terms = ValueRange(0, plain(extent - 1), True) if exclusive else ValueRange(1, extent, True)
+    if bounds.is_real(value_range):
+        terms = bounds.transform(node.context, "ToFloat", terms)
+    low, high, is_tight = bounds.apply(node.context, "Mul", value_range, terms)
+    return TensorFact(
+        shape, value_range=ValueRange(low, high, is_tight and value_range.low == value_range.high)
+    )
 
 
 @rule("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", "scores {0} against the labels {1}")

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from dims64.analysis.node import Node, axis_indices, rule
-from dims64.analysis.spans import require_indices
-from dims64.analysis.tensor import Placeholder, Shape, UnseenError, Value, numbers, shape_text
+from dims64.analysis.tensor import Placeholder, Shape, UnsupportedError, Value, numbers, shape_text
+from dims64.analysis.value_ranges import require_indices
 from dims64.analysis.values import combine, float32, to_float, to_integer
 from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import Extent
@@ -31,31 +31,31 @@ def _to_sizes(node: Node, before: Shape, sizes: Shape) -> Sequence[Extent]:
         if extent != size:  # an empty axis can only stay empty, and no other can become so
             node.at_most(0, size)
             for one, other in ((extent, size), (size, extent)):
-                with node.known.only_where(one):
+                with node.context.only_where(one):
                     node.at_most(1, other)
     policy = node.text("keep_aspect_ratio_policy", "stretch")
     if policy == "stretch":
         return sizes
     extents, wanted = numbers(before), numbers(sizes)
     if extents is None or wanted is None:
-        raise UnseenError("keeping the aspect ratio depends on floating-point rounding")
+        raise UnsupportedError("keeping the aspect ratio depends on floating-point rounding")
     ratios = [float32(size / extent) for size, extent in zip(wanted, extents, strict=True)]
     scale = min(ratios) if policy == "not_larger" else max(ratios)
     return [int(float32(scale * extent) + 0.5) for extent in extents]
 
 
 def scaled(node: Node, extent: Extent, scale: Value) -> Extent:
-    known = node.known
+    context = node.context
     if isinstance(scale, Placeholder) and scale.from_data:
-        return known.invent_extent(node)
+        return context.data_dependent_extent(node)
     if scale == 1:
         return extent
     if isinstance(scale, float) and scale <= 0:
-        raise UnseenError(f"it has the scale {scale}")
-    product = combine(known, "Mul", to_float(known, extent, double=False), scale)
-    result = None if product is None else to_integer(known, product)
+        raise UnsupportedError(f"it has the scale {scale}")
+    product = combine(context, "Mul", to_float(context, extent, double=False), scale)
+    result = None if product is None else to_integer(context, product)
     if not isinstance(result, int | TDim):
-        raise UnseenError("its output's size depends on floating-point rounding")
+        raise UnsupportedError("its output's size depends on floating-point rounding")
     return result
 
 

@@ -3,18 +3,18 @@
 from dims64.analysis.folding import is_small, picked, repeated, reshaped
 from dims64.analysis.node import Node, axis_indices, rule
 from dims64.analysis.rules.generators import given_shape
-from dims64.analysis.spans import mixed, span_of
 from dims64.analysis.tensor import (
     RankError,
     Shape,
-    Span,
     TensorFact,
-    UnseenError,
+    UnsupportedError,
+    ValueRange,
     are_known,
     count,
     numbers,
     shape_text,
 )
+from dims64.analysis.value_ranges import merged_range, value_range_of
 from dims64.symbolic.arithmetic import Extent, common_factor, plain, total, volume
 from dims64.symbolic.fact import MAX_AXES
 from dims64.symbolic.tdim import from_terms, terms_of
@@ -30,22 +30,22 @@ def reshape(node: Node) -> TensorFact:
 def reshaped_to(node: Node, source: TensorFact, target: Shape, zero_copies: bool) -> TensorFact:
     shape = source.shape or ()
     key = ("reshape", shape, target, zero_copies)
-    if (result := node.known.memo.get(key)) is None:
+    if (result := node.context.memo.get(key)) is None:
         node.does = lambda: f"reshapes {shape_text(shape)} to {shape_text(target)}"
         result = _reshape(node, shape, target, zero_copies)
-        node.known.memo[key] = result
+        node.context.memo[key] = result
     return reshaped(source, result)
 
 
 def _reshape(node: Node, shape: Shape, target: Shape, zero_copies: bool) -> Shape:
-    known = node.known
+    context = node.context
     if any(
-        not isinstance(n, int) and known.is_of_inputs(n) and not known.prove_at_most(0, n)
+        not isinstance(n, int) and context.is_of_inputs(n) and not context.prove_at_most(0, n)
         for n in target
     ):
         return _reshape_by_values(node, shape, target, zero_copies)
     if target.count(-1) > 1:
-        raise UnseenError(f"its target {shape_text(target)} has more than one -1")
+        raise UnsupportedError(f"its target {shape_text(target)} has more than one -1")
     copies = shape if zero_copies else ()
     result = [copies[i] if n == 0 and i < len(copies) else n for i, n in enumerate(target)]
     if zero_copies:
@@ -56,8 +56,8 @@ def _reshape(node: Node, shape: Shape, target: Shape, zero_copies: bool) -> Shap
     for axis, extent in enumerate(result if zero_copies else ()):
         copied = shape[axis] if axis < len(shape) else 1
         if not isinstance(extent, int) and extent != copied:
-            with known.only_where(copied):
-                known.assume_at_most(node, 1, extent)
+            with context.only_where(copied):
+                context.assume_at_most(node, 1, extent)
     for extent in stated:
         node.at_most(int(has_wildcard), extent)
     before, after, shared = _cancelled(node, shape, stated)
@@ -65,7 +65,7 @@ def _reshape(node: Node, shape: Shape, target: Shape, zero_copies: bool) -> Shap
         result[result.index(-1)] = node.divide(before, after)
     elif before != after:
         common = common_factor(before, after)
-        with known.only_where(shared):
+        with context.only_where(shared):
             node.same(plain(before // common), plain(after // common))
     return tuple(result)
 
@@ -77,14 +77,14 @@ def _cancelled(node: Node, shape: Shape, target: list[Extent]) -> tuple[Extent, 
     for extent in (factor for whole in target for factor in _factors(node, whole)):
         if extent in before:
             before.remove(extent)
-            shared += [] if node.known.prove_at_most(1, extent) else [extent]
+            shared += [] if node.context.prove_at_most(1, extent) else [extent]
         else:
             after.append(extent)
     return volume(before), volume(after), volume(shared)
 
 
 def _factors(node: Node, extent: Extent) -> list[Extent]:
-    extent = node.known.simplify(extent)
+    extent = node.context.simplify(extent)
     if isinstance(extent, int) or len(terms_of(extent)) > 1:
         return [extent]
     product, coefficient = terms_of(extent)[0]
@@ -93,27 +93,27 @@ def _factors(node: Node, extent: Extent) -> list[Extent]:
 
 def _reshape_by_values(node: Node, shape: Shape, target: Shape, zero_copies: bool) -> Shape:
     """Any entry may be -1 or 0, as those of a shape-tensor input may."""
-    known = node.known
+    context = node.context
     wild, stated = [], []
     for axis, value in enumerate(target):
         node.at_most(-1, value)
-        wild.append(known.maximum(plain(-value), 0))
-        extent = known.absolute(value)
+        wild.append(context.maximum(plain(-value), 0))
+        extent = context.absolute(value)
         if zero_copies and axis < len(shape):
-            extent = known.select(known.equal(value, 0), shape[axis], extent)
+            extent = context.select(context.equal(value, 0), shape[axis], extent)
         elif zero_copies:
             node.at_most(1, extent)
         stated.append(extent)
     wildcards, before, after = total(wild), volume(shape), volume(stated)
     node.at_most(wildcards, 1)
-    with known.only_where(plain(1 - wildcards)):
+    with context.only_where(plain(1 - wildcards)):
         node.same(before, after)
-    with known.only_where(wildcards):
+    with context.only_where(wildcards):
         node.divide(before, after)
-    rest = plain(before // known.maximum(after, 1))
-    result = tuple(known.select(test, rest, n) for test, n in zip(wild, stated, strict=True))
+    rest = plain(before // context.maximum(after, 1))
+    result = tuple(context.select(test, rest, n) for test, n in zip(wild, stated, strict=True))
     for extent in result:
-        known.learn_at_most(0, extent)
+        context.learn_at_most(0, extent)
     return result
 
 
@@ -139,10 +139,10 @@ def squeeze(node: Node) -> TensorFact:
 
 
 def _is_one(node: Node, extent: Extent) -> bool:
-    test = node.known.equal(extent, 1)
+    test = node.context.equal(extent, 1)
     answer = bool(test) if isinstance(test, int) else node.fork(test)
     if answer is None:
-        raise UnseenError("it names no axes, so its output's rank depends on the sizes")
+        raise UnsupportedError("it names no axes, so its output's rank depends on the sizes")
     return answer
 
 
@@ -167,7 +167,7 @@ def transposed(source: TensorFact, order: list[int]) -> TensorFact:
     result = tuple([shape[axis] for axis in order])
     fixed = numbers(result) if source.values else None
     values = picked(source, [range(n) for n in fixed], order) if fixed else None
-    return TensorFact(result, values, source.span)
+    return TensorFact(result, values, source.value_range)
 
 
 @rule("Expand")
@@ -189,7 +189,9 @@ def tile(node: Node) -> TensorFact:
 def _repeat(node: Node, shape: Shape) -> TensorFact:
     source = node.input(0)
     values = repeated(source, shape)
-    return TensorFact(shape, values, source.span if values else span_of(node.known, source))
+    return TensorFact(
+        shape, values, source.value_range if values else value_range_of(node.context, source)
+    )
 
 
 @rule("Concat")
@@ -210,12 +212,12 @@ def joined(node: Node, tensors: list[TensorFact], along: int) -> TensorFact:
             raise RankError(f"{shape_text(first)} and {shape_text(shape)} differ in rank")
         rest = node.same_shape(rest, shape[:axis] + shape[axis + 1 :])
     result = (*rest[:axis], total([shape[axis] for shape in shapes]), *rest[axis:])
-    known = node.known
+    context = node.context
     parts = [p for t in tensors if (p := t.elements()) is not None] if is_small(result) else []
     listed = len(parts) == len(tensors) and sum(map(len, parts)) == count(result)
     joint = TensorFact(result)
     if not listed or not all(map(are_known, parts)):
-        joint.span = mixed(known, tensors, whole=True)
+        joint.value_range = merged_range(context, tensors, takes_all=True)
         if axis == len(first) - 1:
             joint.columns = _columns(node, tensors)
     if not listed:
@@ -228,13 +230,13 @@ def joined(node: Node, tensors: list[TensorFact], along: int) -> TensorFact:
     return joint
 
 
-def _columns(node: Node, tensors: list[TensorFact]) -> list[Span | None]:
+def _columns(node: Node, tensors: list[TensorFact]) -> list[ValueRange | None]:
     """Of tensors that stand side by side, if they are narrow enough to be coordinates."""
-    columns: list[Span | None] = []
+    columns: list[ValueRange | None] = []
     for tensor in tensors:
         if not tensor.columns and (tensor.shape or ())[-1] != 1:
             return []
-        columns += tensor.columns or [span_of(node.known, tensor)]
+        columns += tensor.columns or [value_range_of(node.context, tensor)]
     return columns if len(columns) <= MAX_AXES else []
 
 

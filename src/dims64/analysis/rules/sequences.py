@@ -3,21 +3,21 @@
 from dims64.analysis.folding import reshaped
 from dims64.analysis.node import Node, axis_index, replaced, rule
 from dims64.analysis.rules.reshaping import joined
-from dims64.analysis.spans import part_of
-from dims64.analysis.tensor import MAX_FOLDED, TensorFact, UnseenError
+from dims64.analysis.tensor import MAX_FOLDED, TensorFact, UnsupportedError
+from dims64.analysis.value_ranges import subset_of
 from dims64.symbolic.arithmetic import Extent, total
 
 
 def _items(node: Node) -> list[TensorFact]:
     items = node.input(0).items
     if items is None:
-        raise UnseenError("its input is not a sequence")
+        raise UnsupportedError("its input is not a sequence")
     return list(items)
 
 
 def _sequence(items: list[TensorFact]) -> TensorFact:
     if len(items) > MAX_FOLDED:
-        raise UnseenError(f"it makes a sequence of more than {MAX_FOLDED} tensors")
+        raise UnsupportedError(f"it makes a sequence of more than {MAX_FOLDED} tensors")
     return TensorFact(None, items=tuple(items))
 
 
@@ -51,7 +51,7 @@ def insert(node: Node) -> TensorFact:
     items = _items(node)
     position = node.constants(2)[0] if node.has(2) else len(items)
     if abs(position) > len(items):
-        raise UnseenError(f"it names position {position} of {len(items)}")
+        raise UnsupportedError(f"it names position {position} of {len(items)}")
     items.insert(position, node.input(1))
     return _sequence(items)
 
@@ -76,10 +76,10 @@ def split(node: Node) -> TensorFact:
     elif isinstance(extent, int) and isinstance(chunk := sizes[0], int) and chunk > 0:
         sizes = [min(chunk, extent - start) for start in range(0, extent, chunk)[: MAX_FOLDED + 1]]
     else:
-        raise UnseenError("the length of its sequence depends on the sizes")
+        raise UnsupportedError("the length of its sequence depends on the sizes")
     keep = node.has(1) or node.integer("keepdims", 1)
     parts = (replaced(shape, axis, *[size] * bool(keep)) for size in sizes)
-    return _sequence([part_of(node, node.input(0), part, None) for part in parts])
+    return _sequence([subset_of(node, node.input(0), part, None) for part in parts])
 
 
 @rule("ConcatFromSequence")

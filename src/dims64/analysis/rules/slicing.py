@@ -3,8 +3,8 @@
 from dims64.analysis.bounds import is_real
 from dims64.analysis.folding import picked
 from dims64.analysis.node import Node, Output, axis_indices, replaced, rule
-from dims64.analysis.spans import mixed, part_of, span_of
-from dims64.analysis.tensor import Shape, TensorFact, UnseenError, numbers, shape_text
+from dims64.analysis.tensor import Shape, TensorFact, UnsupportedError, numbers, shape_text
+from dims64.analysis.value_ranges import merged_range, subset_of, value_range_of
 from dims64.symbolic.arithmetic import Extent, ceil_div, plain, total, volume
 
 _TO_THE_END = (2**31 - 1, 2**63 - 1)  # what exporters write for a missing end
@@ -29,9 +29,9 @@ def _cut(
     node: Node, extent: Extent, start: Extent, end: Extent, step: int
 ) -> tuple[Extent, Extent]:
     """The first position, and how many there are."""
-    known = node.known
+    context = node.context
     if step == 0:
-        raise UnseenError("it has a step of 0")
+        raise UnsupportedError("it has a step of 0")
     if step > 0:
         first, last = (_position(node, index, extent, 0, extent) for index in (start, end))
         reach = plain(last - first)
@@ -39,23 +39,25 @@ def _cut(
         if isinstance(start, int) and 0 <= start < _BEYOND:
             reach = plain(last - start)
         elif isinstance(start, int) and -_BEYOND < start < 0:
-            reach = known.minimum(plain(last - extent - start), last)
-        return first, ceil_div(known.maximum(reach, 0), step)
+            reach = context.minimum(plain(last - extent - start), last)
+        return first, ceil_div(context.maximum(reach, 0), step)
     if end in _TO_THE_END:
-        raise UnseenError("runtimes differ on a backward slice that ends at the largest integer")
+        raise UnsupportedError(
+            "runtimes differ on a backward slice that ends at the largest integer"
+        )
     first = _position(node, start, extent, 0, plain(extent - 1))
     last = _position(node, end, extent, -1, plain(extent - 1))
-    return first, ceil_div(known.maximum(plain(first - last), 0), -step)
+    return first, ceil_div(context.maximum(plain(first - last), 0), -step)
 
 
 def _position(node: Node, index: Extent, extent: Extent, low: int, high: Extent) -> Extent:
-    known = node.known
+    context = node.context
     if isinstance(index, int) and not isinstance(extent, int) and abs(index) >= _BEYOND:
-        return high if index > 0 else known.minimum(low, high)
-    if known.prove_at_most(0, index):
-        return known.minimum(index, high)
-    from_end = known.minimum(known.maximum(plain(index + extent), low), high)
-    return known.select(known.less(index, 0), from_end, known.minimum(index, high))
+        return high if index > 0 else context.minimum(low, high)
+    if context.prove_at_most(0, index):
+        return context.minimum(index, high)
+    from_end = context.minimum(context.maximum(plain(index + extent), low), high)
+    return context.select(context.less(index, 0), from_end, context.minimum(index, high))
 
 
 def _section(node: Node, shape: Shape, cuts: dict[int, tuple[Extent, int]]) -> TensorFact:
@@ -69,8 +71,8 @@ def _section(node: Node, shape: Shape, cuts: dict[int, tuple[Extent, int]]) -> T
             positions.append(range(first, first + length * step, step))
     values = picked(source, positions) if fixed and len(positions) == len(shape) else None
     if values is None and shape == source.shape:
-        return TensorFact(shape, span=span_of(node.known, source))
-    return part_of(node, source, shape, values)
+        return TensorFact(shape, value_range=value_range_of(node.context, source))
+    return subset_of(node, source, shape, values)
 
 
 @rule("Split")
@@ -87,7 +89,7 @@ def split(node: Node) -> list[Output]:
     node.same(total(sizes), shape[axis])
     for size in sizes:
         node.at_most(0, size)
-    sound = total(sizes) == shape[axis] and all(node.known.prove_at_most(0, n) for n in sizes)
+    sound = total(sizes) == shape[axis] and all(node.context.prove_at_most(0, n) for n in sizes)
     outputs: list[Output] = []
     first: Extent = 0
     for size in sizes:
@@ -99,7 +101,7 @@ def split(node: Node) -> list[Output]:
 
 @rule("Pad")
 def pad(node: Node) -> TensorFact:
-    shape, known = node.shape(), node.known
+    shape, context = node.shape(), node.context
     pads = node.extents(1, "pads" if node.scope.opset > 1 else "paddings")
     axes = axis_indices(node.constants(3), len(shape)) if node.has(3) else range(len(shape))
     mode = node.text("mode", "constant")
@@ -111,18 +113,20 @@ def pad(node: Node) -> TensorFact:
         if mode == "constant" or before == after == 0:
             continue
         # Negative padding crops first, and what is left must supply the border.
-        kept = plain(shape[axis] + known.minimum(before, 0) + known.minimum(after, 0))
-        widest = known.maximum(known.maximum(before, after), 0)
-        with known.only_where(known.maximum(known.absolute(before), known.absolute(after))):
+        kept = plain(shape[axis] + context.minimum(before, 0) + context.minimum(after, 0))
+        widest = context.maximum(context.maximum(before, after), 0)
+        with context.only_where(context.maximum(context.absolute(before), context.absolute(after))):
             node.at_most(plain(widest + 1) if mode == "reflect" else 1, kept)
     if mode == "wrap":
         node.at_most(1, volume(shape))
     source = node.input(0)
-    if mode != "constant" or (span := span_of(known, source)) is None:
-        return part_of(node, source, tuple(result), None)
-    zero = 0.0 if is_real(span) else 0
+    if mode != "constant" or (value_range := value_range_of(context, source)) is None:
+        return subset_of(node, source, tuple(result), None)
+    zero = 0.0 if is_real(value_range) else 0
     fill = node.input(2) if node.has(2) else TensorFact((), [zero])
-    return TensorFact(tuple(result), span=mixed(known, [source, fill], whole=False))
+    return TensorFact(
+        tuple(result), value_range=merged_range(context, [source, fill], takes_all=False)
+    )
 
 
 @rule("CenterCropPad")

@@ -16,7 +16,7 @@ def string_split(node: Node) -> list[Output]:
     if 0 in shape:
         longest: Extent = 0
     else:
-        longest = node.known.invent_extent(node, splits + 1 if splits >= 0 else None)
+        longest = node.context.data_dependent_extent(node, splits + 1 if splits >= 0 else None)
     return [(*shape, longest), shape]
 
 
@@ -24,4 +24,7 @@ def string_split(node: Node) -> list[Output]:
 def normalize_words(node: Node) -> Shape:
     *rows, words = node.shape()
     node.not_empty((words,))
-    return (*rows, node.known.invent_extent(node, words) if node.attribute("stopwords") else words)
+    return (
+        *rows,
+        node.context.data_dependent_extent(node, words) if node.attribute("stopwords") else words,
+    )

@@ -8,8 +8,8 @@ from dims64.analysis.rules.generators import given_shape
 from dims64.analysis.rules.matrices import product, swapped
 from dims64.analysis.rules.resampling import scaled
 from dims64.analysis.rules.reshaping import reshaped_to, transposed
-from dims64.analysis.spans import require_indices
 from dims64.analysis.tensor import Shape, TensorFact
+from dims64.analysis.value_ranges import require_indices
 from dims64.symbolic.arithmetic import Extent, ceil_div, plain
 
 
@@ -57,7 +57,7 @@ def slice_(node: Node) -> Shape:
     sizes = given_shape(node, 2) if node.has(2) else tuple(node.integers("size"))
     node.does = "reads a slice that must lie inside {0}"
     for extent, start, size, stride in zip(node.shape(), starts, sizes, strides, strict=True):
-        with node.known.only_where(size):
+        with node.context.only_where(size):
             for position in (start, plain(start + (size - 1) * stride)):
                 node.at_most(0, position)
                 node.at_most(position + 1, extent)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dims64.analysis.node import Node, Output, rule
-from dims64.analysis.tensor import RankError, Shape, UnseenError, shape_text
+from dims64.analysis.tensor import RankError, Shape, UnsupportedError, shape_text
 from dims64.symbolic.arithmetic import Extent, ceil_div, plain, volume
 
 
@@ -24,7 +24,7 @@ def _windows(node: Node, kernel: Sequence[Extent]) -> list[Window]:
     pads = node.integers("pads") if node.text("auto_pad", "NOTSET") == "NOTSET" else []
     pads = pads or [0] * 2 * rank
     if min(strides + dilations, default=1) < 1:
-        raise UnseenError("its strides and dilations must be at least 1")
+        raise UnsupportedError("its strides and dilations must be at least 1")
     rows = zip(kernel, dilations, strides, pads[:rank], pads[rank:], strict=True)
     return [Window((k - 1) * d + 1, stride, before, after) for k, d, stride, before, after in rows]
 
@@ -33,7 +33,7 @@ def _slide(node: Node, spatial: Shape, kernel: Sequence[Extent]) -> Shape:
     """How many places the window takes on each axis."""
     same = node.text("auto_pad").startswith("SAME")
     rounds_up = bool(node.integer("ceil_mode", 0))
-    memo, result = node.known.memo, []
+    memo, result = node.context.memo, []
     for extent, window in zip(spatial, _windows(node, kernel), strict=True):
         key = (node.operator, extent, window, same, rounds_up)
         if (places := memo.get(key)) is None:
@@ -62,7 +62,7 @@ def _places(node: Node, extent: Extent, window: Window, same: bool, rounds_up: b
         return places
     # ONNX drops a last window that starts past the input, and TensorRT keeps it.
     inside = ceil_div(extent + before, stride)
-    kept = node.known.minimum(places, inside)
+    kept = node.context.minimum(places, inside)
     node.does = lambda: (
         f"may start its last window past an axis of extent {extent}, "
         "where TensorRT and ONNX Runtime give different sizes"
@@ -107,7 +107,7 @@ def transposed_convolution(node: Node) -> Shape:
             result.append(given[len(result)])
             node.at_most(result[-1], plain(full + window.stride - 1))
         elif same:
-            result.append(node.known.minimum(full, plain(extent * window.stride)))
+            result.append(node.context.minimum(full, plain(extent * window.stride)))
         else:
             result.append(plain(full - window.before - window.after))
     node.not_empty(result)
@@ -123,7 +123,7 @@ def pool(node: Node) -> list[Output]:
         raise RankError(f"it slides a window of {shape_text(kernel)} over {shape_text(shape)}")
     if node.text("auto_pad").startswith("SAME") and max(node.integers("dilations"), default=1) > 1:
         # The shape is the specification's. ONNX Runtime's is smaller, and TensorRT has none.
-        node.give_up("runtimes differ on a pool that has both SAME padding and a dilation")
+        node.mark_unsupported("runtimes differ on a pool that has both SAME padding and a dilation")
     return [(*shape[:2], *_slide(node, shape[2:], kernel))] * 2
 
 

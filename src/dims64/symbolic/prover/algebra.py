@@ -5,12 +5,12 @@ from functools import reduce
 from dims64.symbolic import Condition, TDim
 from dims64.symbolic.arithmetic import Extent, plain, total, volume
 from dims64.symbolic.fact import complexity
-from dims64.symbolic.prover.knowledge import Knowledge
+from dims64.symbolic.prover.proofs import Prover
 from dims64.symbolic.tdim import from_terms, terms_of
 from dims64.symbolic.terms import Atom, of_atom, split_constant
 
 
-class Algebra(Knowledge):
+class Algebra(Prover):
     """A comparison gives an expression that is 1 where it is true, and 0 elsewhere."""
 
     def __init__(self) -> None:

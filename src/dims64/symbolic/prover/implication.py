@@ -19,21 +19,21 @@ def pruned(conditions: Sequence[Condition], extents: Iterable[str]) -> list[Cond
     rules = [condition for condition in conditions if len(condition.symbols) > 1]
     if not 0 < len(rules) <= _MAX_RULES:
         return list(conditions)
-    known = Algebra()
+    context = Algebra()
     for name in extents:
-        known.learn_at_most(0, TDim.symbol(name))
-    _suppose(known, [condition for condition in conditions if len(condition.symbols) == 1])
+        context.learn_at_most(0, TDim.symbol(name))
+    _suppose(context, [condition for condition in conditions if len(condition.symbols) == 1])
     dropped: set[Condition] = set()
     for rule in sorted(rules, key=lambda each: -len(str(each))):
-        with known.supposing():
+        with context.supposing():
             others = [other for other in rules if other is not rule and other not in dropped]
-            choices = _suppose(known, others)
-            if _is_met(known, rule) or any(_is_met_each_way(known, rule, c) for c in choices):
+            choices = _suppose(context, others)
+            if _is_met(context, rule) or any(_is_met_each_way(context, rule, c) for c in choices):
                 dropped.add(rule)
     return [condition for condition in conditions if condition not in dropped]
 
 
-def _suppose(known: Algebra, conditions: Iterable[Condition]) -> list[list[_Way]]:
+def _suppose(context: Algebra, conditions: Iterable[Condition]) -> list[list[_Way]]:
     """Learns those that can be met in only one way, and gives the ways of the rest."""
     choices = []
     for condition in conditions:
@@ -45,7 +45,7 @@ def _suppose(known: Algebra, conditions: Iterable[Condition]) -> list[list[_Way]
             if others:
                 choices.append(ways)
             else:
-                _learn(known, first)
+                _learn(context, first)
     return choices
 
 
@@ -59,26 +59,26 @@ def _ways(condition: Condition) -> list[_Way]:
     return ways if condition.guard == 1 else [*ways, (True, 0, plain(condition.guard))]
 
 
-def _learn(known: Algebra, way: _Way) -> None:
+def _learn(context: Algebra, way: _Way) -> None:
     is_equality, left, right = way
-    (known.learn_equal if is_equality else known.learn_at_most)(left, right)
+    (context.learn_equal if is_equality else context.learn_at_most)(left, right)
 
 
-def _is_met(known: Algebra, condition: Condition) -> bool:
+def _is_met(context: Algebra, condition: Condition) -> bool:
     if condition.relation == "divides" and condition.left.symbols:
         return False  # its quotient may have no value
     return any(
-        (known.prove_equal if is_equality else known.prove_at_most)(
-            known.simplify(left), known.simplify(right)
+        (context.prove_equal if is_equality else context.prove_at_most)(
+            context.simplify(left), context.simplify(right)
         )
         for is_equality, left, right in _ways(condition)
     )
 
 
-def _is_met_each_way(known: Algebra, condition: Condition, ways: list[_Way]) -> bool:
+def _is_met_each_way(context: Algebra, condition: Condition, ways: list[_Way]) -> bool:
     for way in ways:
-        with known.supposing():
-            _learn(known, way)
-            if not _is_met(known, condition):
+        with context.supposing():
+            _learn(context, way)
+            if not _is_met(context, condition):
                 return False
     return True

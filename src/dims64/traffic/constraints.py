@@ -21,7 +21,7 @@ Point: TypeAlias = tuple[int, ...]
 """A size for each of `Rules.axes`."""
 
 
-class Rules:
+class Constraints:
     """The graph's conditions and TensorRT's limits, on the axes that have no `given` range."""
 
     def __init__(

@@ -28,12 +28,12 @@ from dims64.symbolic.terms import (
 )
 
 _PROOF_STEPS = 48
-_TERMS_A_STEP = 5  # a long sum uses up more of them, so that no proof takes long
+_TERMS_A_STEP = 5  # a long sum costs more steps, so that no proof takes long
 _MAX_DEGREE = 6
-_MAX_MARGINS = 4
+_MAX_INEQUALITIES = 4
 
 
-class Knowledge:
+class Prover:
     def __init__(self) -> None:
         self.ceilings: dict[str, Extent] = {}
         """Upper bounds of data-dependent symbols."""
@@ -43,14 +43,14 @@ class Knowledge:
         """Results that hold until something new is learned."""
         self._facts: dict[Terms, Interval] = {}
         self._undo: list[tuple[dict[Terms, Any], Terms, Any]] = []
-        self._margins: tuple[Terms, ...] = ()
+        self._inequalities: tuple[Terms, ...] = ()
         """The latest sums of several terms that are known not to be negative."""
         self._steps = 0
 
     @contextmanager
     def supposing(self) -> Iterator[None]:
         """Whatever is learned inside is forgotten on the way out."""
-        mark, memo, margins = len(self._undo), self.memo, self._margins
+        mark, memo, margins = len(self._undo), self.memo, self._inequalities
         self.memo = {}
         try:
             yield
@@ -61,7 +61,7 @@ class Knowledge:
                     del table[key]
                 else:
                     table[key] = old
-            self.memo, self._margins = memo, margins
+            self.memo, self._inequalities = memo, margins
 
     def bounds(self, extent: Extent) -> Interval:
         return (extent, extent) if isinstance(extent, int) else self._bounds(terms_of(extent))
@@ -139,15 +139,15 @@ class Knowledge:
         self._steps -= 1 + (len(terms) // _TERMS_A_STEP) ** 2
         if low >= 0 or high < 0 or self._steps < 0:
             return low >= 0
-        if any(self._bounds(add(terms, margin, -1))[0] >= 0 for margin in self._margins):
+        if any(self._bounds(add(terms, margin, -1))[0] >= 0 for margin in self._inequalities):
             return True
         if len(terms[0][0]) > 1 and self._prove_from_least(terms):
             return True
         splits = list(self._splits(terms))
         if not splits:
             return False
-        # Cases that must all hold go first, so that each may then choose its own way. Next come
-        # the deepest atoms, whose operands may cancel the shallow ones.
+        # Prefer a split whose cases must all hold, since each case can then be proved differently.
+        # Next prefer the deepest atom, whose operands may cancel the shallower atoms.
         every, _, cases = max(splits, key=lambda split: split[:2])
         return (all if every else any)(map(self._prove_not_negative, cases))
 
@@ -164,7 +164,10 @@ class Knowledge:
         return all(coefficient > 0 for _, coefficient in expanded)
 
     def _splits(self, terms: Terms) -> Iterator[tuple[bool, int, Iterator[Terms]]]:
-        """Ways to take out one atom: sums of which all, or any, being >= 0 is enough."""
+        """Case splits that each remove one atom: (all cases must hold, the atom's depth, cases).
+
+        Each case is a sum to be proved >= 0. For min(a, b) >= 0 they are a and b, and both must hold.
+        """
         for term in terms:
             product, coefficient = term
             for place, atom in enumerate(product):
@@ -206,7 +209,7 @@ class Knowledge:
         self._set(self._facts, key, (bound, high) if rising else (low, bound))
         if len(key) > 1:
             if cycle(key) is None:
-                self._margins = (terms, *self._margins[: _MAX_MARGINS - 1])
+                self._inequalities = (terms, *self._inequalities[: _MAX_INEQUALITIES - 1])
             return
         product = key[0][0]
         if len(product) == 1:
@@ -216,7 +219,7 @@ class Knowledge:
                 self._learn_not_negative(shift(of_atom(atom), -1))
 
     def _learn_of_operands(self, atom: Atom, bound: int, rising: bool) -> None:
-        """Follows `atom >= bound`, or else `atom <= bound`, into the atom."""
+        """Learns what `atom >= bound` (if `rising`) or `atom <= bound` implies for its operands."""
         sign = 1 if rising else -1
         if atom.kind == "floordiv" and (divisor := as_constant(atom.operands[1])):
             edge = bound * divisor + (0 if rising else divisor - 1)
