@@ -24,9 +24,10 @@ _MOVED_WHOLE = {
 """These took their submodules with them."""
 
 _NEW_HOMES = {
-    "manifest.request": "signature.binding",
+    "manifest.request": "signature.signature",
     "model.analysis.algebra": "symbolic.prover.algebra",
     "model.analysis.knowledge": "symbolic.prover.proofs",
+    "model.analysis.request": "analysis.inputs signature.signature",
     "model.analysis.spans": "analysis.value_ranges",
     "profile.traffic.rules": "traffic.constraints",
     "model.analysis.pruning": "symbolic.prover.implication",
@@ -42,7 +43,7 @@ _NEW_HOMES = {
     "profile.export.triton": "interop.triton",
     "profile.export.trtexec": "interop.trtexec",
     "profile.file.template": "checking.template",
-    "profile.graph_check": "checking.graph_check signature.limits symbolic.sizes.accepted",
+    "profile.graph_check": "checking.graph_check symbolic.sizes.accepted",
     "profile.importing": "interop",
     "profile.importing.commands": "interop.commands",
     "profile.importing.flags": "interop.flags",
@@ -52,6 +53,7 @@ _NEW_HOMES = {
     "profile.inspection": "checking.inspection",
     "profile.limits": "signature.limits",
     "profile.mending": "checking.repair",
+    "symbolic.extremes": "symbolic.functions",
     "profile.plot": "checking.plot",
 }
 

@@ -11,7 +11,7 @@ from dims64 import Dims64Error, analyze
 from dims64.model.file import read_model
 from dims64.traffic import logs, observations
 from dims64.traffic.columns import Vocabulary
-from dims64.traffic.constraints import Rules
+from dims64.traffic.constraints import Constraints
 
 
 def npy(array):
@@ -42,7 +42,7 @@ SAMPLES = {
 def test_fuzz_shape_logs(model, tmp_path, monkeypatch, kind):
     monkeypatch.setattr(logs, "_CHUNK", 40)
     opened = read_model(model["text"])
-    rules = Rules(opened.inputs, analyze(opened), {})
+    rules = Constraints(opened.inputs, analyze(opened), {})
     # For speed, one vocabulary serves every input.
     vocabulary = Vocabulary(opened.inputs, rules.axes)
     monkeypatch.setattr(observations, "Vocabulary", lambda *_: vocabulary)

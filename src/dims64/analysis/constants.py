@@ -6,8 +6,10 @@ from math import prod
 from pathlib import Path
 
 from dims64.analysis.tensor import MAX_FOLDED, Double, TensorFact, ValueRange
-from dims64.errors import ModelError
-from dims64.model.schema import TensorProto
+from dims64.core.element_types import BY_ONNX_CODE, ElementType
+from dims64.errors import Dims64Error, ModelError
+from dims64.messages.external_data import ExternalData
+from dims64.model.schema import SparseTensorProto, TensorProto
 from dims64.model.skipper import KEPT_BYTES
 
 _MAX_FLOATS = 16  # scales, regions and the ends of ranges; longer ones are weights
@@ -22,43 +24,37 @@ _FORMATS = {
 }
 
 
-def read_constant(proto: TensorProto, folder: Path) -> TensorFact:
-    shape = tuple(proto.dims)
+def read_constant(proto: TensorProto, model_path: Path) -> TensorFact:
+    shape, dtype = tuple(proto.dims), BY_ONNX_CODE.get(proto.data_type)
     if shape and min(shape) < 0:
         raise ModelError(f"the constant {proto.name!r} has a negative extent: {list(shape)}")
     letter, field = _FORMATS.get(proto.data_type, ("", ""))  # type: ignore[call-overload]
     count = prod(shape)
     if not letter or count > (_MAX_FLOATS if letter in "fd" else KEPT_BYTES // 4):
-        return TensorFact(shape)
+        return TensorFact(shape, dtype=dtype)
     layout = f"<{count}{letter}"
     size = struct.calcsize(layout)
-    raw = _external(proto, folder, size) if proto.data_location else proto.raw_data
+    try:
+        is_external = proto.data_location
+        raw = ExternalData.beside(proto, model_path).read(size) if is_external else proto.raw_data
+    except Dims64Error:  # the analysis needs no weights, and `check` reports those that are amiss
+        raw = b""
     values = struct.unpack(layout, raw) if len(raw) == size else tuple(getattr(proto, field))
     if len(values) != count:
-        return TensorFact(shape)
-    return of_numbers(shape, tuple(map(Double, values)) if letter == "d" else values)
+        return TensorFact(shape, dtype=dtype)
+    return of_numbers(shape, tuple(map(Double, values)) if letter == "d" else values, dtype)
 
 
-def of_numbers(shape: tuple[int, ...], values: Sequence[float]) -> TensorFact:
+def read_sparse(proto: SparseTensorProto) -> TensorFact:
+    return TensorFact(tuple(proto.dims), dtype=BY_ONNX_CODE.get(proto.values.data_type))
+
+
+def of_numbers(
+    shape: tuple[int, ...], values: Sequence[float], dtype: ElementType | None
+) -> TensorFact:
+    tensor = TensorFact(shape, dtype=dtype)
     if len(values) <= MAX_FOLDED:
-        return TensorFact(shape, values)
-    if isinstance(values[0], int):
-        return TensorFact(shape, value_range=ValueRange(int(min(values)), int(max(values)), True))
-    return TensorFact(shape)
-
-
-def _external(proto: TensorProto, folder: Path, size: int) -> bytes:
-    """Nothing, if the file is missing or is named by a path that leaves the model's folder."""
-    entries = {entry.key: entry.value for entry in proto.external_data}
-    location = Path(entries.get("location", ""))
-    # Links are followed, since Hugging Face's cache is made of them.
-    if location.is_absolute() or ".." in location.parts:
-        return b""
-    try:
-        if not (folder / location).is_file():
-            return b""
-        with (folder / location).open("rb") as file:
-            file.seek(int(entries.get("offset", 0)))
-            return file.read(size)
-    except (OSError, ValueError):
-        return b""
+        tensor.values = values
+    elif isinstance(values[0], int):
+        tensor.value_range = ValueRange(int(min(values)), int(max(values)), True)
+    return tensor

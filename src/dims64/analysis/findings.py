@@ -11,7 +11,7 @@ from dims64.symbolic import Condition, TDim
 from dims64.symbolic.arithmetic import Extent, common_factor, operands_of, plain
 from dims64.symbolic.condition import TESTS, Relation
 from dims64.symbolic.prover.algebra import Algebra, balanced, simpler
-from dims64.symbolic.prover.implication import pruned
+from dims64.symbolic.prover.implication import MAX_COMPARED, without_implied
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,9 @@ class Origin(Protocol):
 
 
 class Findings(Algebra):
-    def __init__(self, choices: Sequence[Choice], given: Sequence[Condition]) -> None:
+    def __init__(
+        self, choices: Sequence[Choice], given: Sequence[Condition], rounds_floats: bool = False
+    ) -> None:
         super().__init__()
         self._choices = iter(choices)
         self.has_open_fork = False
@@ -70,6 +72,10 @@ class Findings(Algebra):
         """On the inputs' symbols alone; a size that fails one is refused."""
         self.undecided: dict[Condition, None] = {}
         """Those that sizes alone may not settle; a size that fails one may still run."""
+        self.assumptions: dict[Condition, None] = {}
+        """At a size that fails one of these, the formulas and the conditions may be wrong."""
+        self.rounds_floats = rounds_floats
+        """Whether formulas spell out float32's rounding, instead of assuming it away."""
         self.unseen: dict[Unseen, None] = {}
         self.input_symbols: set[str] = set()
         self.input_extents: set[str] = set()
@@ -86,7 +92,7 @@ class Findings(Algebra):
     ) -> TDim:
         """A new symbol, which may be any integer up to `bound`."""
         self._symbol_count += 1
-        name = f"{'data' if from_data else 'unknown'}_{self._invented}"
+        name = f"{'data' if from_data else 'unknown'}_{self._symbol_count}"
         while name in self.input_symbols:
             name += "_"
         symbol = TDim.symbol(name)
@@ -117,7 +123,9 @@ class Findings(Algebra):
             if condition.guard != 1 and self._applies(condition):
                 condition = replace(condition, guard=TDim(1))
             tidied.setdefault(condition)
-        return tuple(pruned(list(tidied), self.input_extents))
+        if sum(len(each.symbols) > 1 for each in tidied) > MAX_COMPARED:
+            return tuple(tidied)  # the walk has already held each against those before it
+        return tuple(without_implied(list(tidied), dict.fromkeys(self.input_extents, (0, inf))))
 
     def learned_late(self) -> list[Condition]:
         """Lower bounds on sizes that, known from the start, would simplify other conditions."""
@@ -189,8 +197,17 @@ class Findings(Algebra):
     def assume_at_most(self, origin: Origin, left: Extent, right: Extent) -> None:
         """Requires what every model intends. A size that fails it is walked again, with numbers."""
         if self.is_of_inputs(plain(right * self.guard)) and not self.prove_at_most(left, right):
-            self.assumptions.add(Condition("<=", left, right, self.guard))
+            source = origin.name, origin.operator, origin.explain()
+            self.assumptions.setdefault(Condition("<=", left, right, self.guard, *source))
         self.require_at_most(origin, left, right)
+
+    def assume_within(self, number: Extent, low: int, high: int, reason: str) -> None:
+        """Records that the formulas hold only while a number lies from `low` to `high`."""
+        least, greatest = self.bounds(number)
+        if greatest > high:
+            self.assumptions.setdefault(Condition("<=", number, high, explanation=reason))
+        if least < low:
+            self.assumptions.setdefault(Condition("<=", low, number, explanation=reason))
 
     def doubt_at_most(self, origin: Origin, left: Extent, right: Extent) -> None:
         """Records a condition that is sufficient for the node to run, but may not be necessary."""

@@ -43,7 +43,8 @@ class Scope(Protocol):
     """The graph or function that a node is in."""
 
     findings: Findings
-    folder: Path
+    path: Path
+    """The model's file, beside which its external data lies."""
     opset: int
     bound_attributes: Mapping[str, AttributeProto]
 
@@ -62,7 +63,7 @@ class Node:
         self.scope = scope
         self.context = scope.findings
         self.does: str | Callable[[], str] = ""
-        """What the node does, as its next conditions will explain it. An operator rule may set it."""
+        """What the node does, to explain its next conditions. An operator rule may set it."""
         self._attributes: dict[str, AttributeProto] | None = None
 
     @property

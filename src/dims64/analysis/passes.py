@@ -1,14 +1,14 @@
 """Walks the graph again, in the few cases where a first walk learns something too late."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from dims64.analysis.findings import Choice, Findings
-from dims64.analysis.request import Request, input_tensor
+from dims64.analysis.inputs import input_tensor
 from dims64.analysis.tensor import TensorFact
 from dims64.analysis.walk import walk
 from dims64.model.file import OnnxModel
-from dims64.signature.spec import Declared
+from dims64.signature.signature import Request, Signature
 from dims64.symbolic import Condition
 
 MAX_FORKS = 8
@@ -22,7 +22,7 @@ class Walked(NamedTuple):
 
 
 def walk_until_settled(
-    model: OnnxModel, declared: Mapping[str, Declared], request: Request | None
+    model: OnnxModel, signature: Signature, request: Request, rounds_floats: bool
 ) -> Walked:
     """A fork is a rank that depends on the sizes, such as that of PyTorch's `squeeze`.
 
@@ -30,8 +30,10 @@ def walk_until_settled(
     """
 
     def attempt(choices: Sequence[Choice], least_sizes: Sequence[Condition] = ()) -> Walked:
-        findings = Findings(choices, least_sizes)
-        inputs = {name: input_tensor(own, findings, request) for name, own in declared.items()}
+        findings = Findings(choices, least_sizes, rounds_floats)
+        inputs = {
+            name: input_tensor(spec, findings, request) for name, spec in signature.inputs.items()
+        }
         return Walked(findings, inputs, walk(model, inputs, findings))
 
     settled: list[Choice] = []

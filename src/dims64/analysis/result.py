@@ -1,46 +1,61 @@
 """`analyze`, and the questions that its result answers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
 from dims64.analysis.findings import DataDependent, Unseen
 from dims64.analysis.passes import walk_until_settled
-from dims64.analysis.request import Request, Shapes, Values, read_request, require_input_names
 from dims64.analysis.tensor import TensorFact
+from dims64.core.element_types import ElementType
 from dims64.core.files import StrPath
 from dims64.core.text import choices
 from dims64.errors import ShapeError
 from dims64.model.file import OnnxModel, read_model
 from dims64.signature.named_shape import read_named_shape
+from dims64.signature.signature import Request, Shapes, Signature, Values, require_mapping
 from dims64.signature.spec import Declared
+from dims64.signature.verdict import Requirements, Verdict
 from dims64.symbolic import Condition, ShapeFact, TDim
 from dims64.symbolic.arithmetic import Extent
-from dims64.symbolic.condition import first_broken
+from dims64.symbolic.intervals import Interval
+from dims64.symbolic.prover.implication import unproved
 
 OutputShapes: TypeAlias = dict[str, tuple[int | None, ...] | None]
 
 
 def analyze(model: StrPath | OnnxModel, *, inputs: Mapping[str, Any] | None = None) -> "Analysis":
-    """Works out every tensor's shape, and the conditions on the inputs' sizes, from the graph.
+    """Works out every tensor's shape and type, and the conditions on the inputs' sizes.
 
-    `inputs` gives shapes in place of the declared ones: `{"x": ["N", 3, "H", "W"]}`.
+    Args:
+        model: An ONNX file. Its weights are not needed.
+        inputs: Shapes in place of the declared ones: `{"x": ["N", 3, "H", "W"]}`.
+
+    Returns:
+        The `Analysis`, which names any node that it could not see through.
+
+    Raises:
+        FileError, FormatError: The file cannot be read as a model.
+        ModelError: The graph has a cycle, or uses a tensor that nothing gives.
+        ShapeError: `inputs` names no input, or holds no shape.
     """
     model = model if isinstance(model, OnnxModel) else read_model(model)
-    declared = {tensor.name: tensor for tensor in model.inputs}
-    if inputs is not None:
-        require_input_names(inputs, declared)
-        for name, shape in inputs.items():
-            declared[name] = replace(declared[name], shape=read_named_shape(shape, repr(name)))
-    return Analysis(model, declared)
+    specs = {spec.name: spec for spec in model.inputs}
+    signature = Signature(model.inputs)
+    for name, shape in require_mapping({} if inputs is None else inputs).items():
+        signature.input(name)
+        specs[name] = replace(specs[name], shape=read_named_shape(shape, repr(name)))
+    return Analysis(model, specs)
 
 
 class Analysis:
-    """What `analyze` found. A formula is right at every size that meets the conditions."""
+    """What `analyze` found. A formula is right where the assumptions and conditions hold."""
 
     conditions: tuple[Condition, ...]
     """In graph order, on the inputs' symbols alone. A size that fails one is refused."""
+    assumptions: tuple[Condition, ...]
+    """What the formulas and conditions rest on, such as float32 holding a size exactly."""
     undecided: tuple[Condition, ...]
     """Conditions that data has a say in. They never refuse a size, but may leave it unknown."""
     unseen: tuple[Unseen, ...]
@@ -51,23 +66,43 @@ class Analysis:
     outputs: Mapping[str, ShapeFact]
 
     def __init__(
-        self, model: OnnxModel, declared: Mapping[str, Declared], request: Request | None = None
+        self,
+        model: OnnxModel,
+        declared: Mapping[str, Declared],
+        request: Request | None = None,
+        rounds_floats: bool = False,
     ) -> None:
         self._model, self._declared = model, declared
-        self._findings, inputs, self._tensors = walk_until_settled(model, declared, request)
-        findings = self._findings
+        self._signature = Signature(declared.values())
+        findings, inputs, self._tensors = walk_until_settled(
+            model, self._signature, request or Request({}), rounds_floats
+        )
+        self._findings = findings
         self.conditions = findings.final_conditions()
+        self.assumptions = tuple(
+            each for each in findings.assumptions if set() < each.symbols <= findings.input_symbols
+        )
         self.undecided = tuple(findings.undecided)
         self.unseen = tuple(findings.unseen)
         self.data_dependent = findings.data_dependent
         self.inputs = {name: ShapeFact(tensor.shape) for name, tensor in inputs.items()}
         self.outputs = {value.name: self.shape(value.name) for value in model.proto.graph.output}
+        seen_through = not self.unseen and all(t.shape is not None for t in inputs.values())
+        self._requirements = Requirements(
+            self.conditions, self.assumptions, seen_through, self.undecided
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_model": self._model, "_declared": self._declared}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Walks the graph again, so that a pickle does not depend on the walk's own classes."""
+        Analysis.__init__(self, state["_model"], state["_declared"])
 
     @property
     def is_complete(self) -> bool:
         """Whether every size that meets the conditions is known to run."""
-        ranked = all(fact.rank is not None for fact in self.inputs.values())
-        return ranked and not self.unseen and not self.undecided
+        return self._requirements.complete and not self.undecided
 
     @property
     def tensor_names(self) -> Iterable[str]:
@@ -75,9 +110,15 @@ class Analysis:
         return self._tensors.keys()
 
     def shape(self, name: str) -> ShapeFact:
-        if name not in self._tensors:
-            raise ShapeError(f"there is no tensor {name!r}; {choices(name, self._tensors)}")
-        return self._fact(self._tensors[name])
+        """The shape of one of `tensor_names`. Any other name is a `ShapeError`."""
+        return self._fact(self._tensor(name))
+
+    def dtype(self, name: str) -> ElementType | None:
+        """The element type of one of `tensor_names`. Any other name is a `ShapeError`.
+
+        It is None only past an operator that has no rule, if the file does not declare it.
+        """
+        return self._tensor(name).dtype
 
     def upper_bound(self, extent: TDim) -> TDim | None:
         """The most that an extent with data-dependent symbols can be, in the inputs' symbols."""
@@ -85,20 +126,32 @@ class Analysis:
         return TDim(bound) if bound is not None and self._findings.is_of_inputs(bound) else None
 
     def accepts(self, shapes: Shapes, values: Values | None = None) -> bool | None:
-        """Whether the graph runs at these input shapes, or None if that cannot be told.
+        """Whether the graph runs at these input shapes.
 
-        `values` gives shape tensors' values. An input may be left out if the others settle it.
+        Args:
+            shapes: Each input's shape. One may be left out if the others settle its axes.
+            values: Each shape tensor's values.
+
+        Returns:
+            True, False, or None if that cannot be told.
+
+        Raises:
+            ShapeError, ShapeTypeError: A name is no input's, or a shape is none.
         """
-        request = read_request(self._declared, self._weights, shapes, values or {})
-        return False if request is None else self._settled(request)[0]
+        request = self._bind(shapes, values)
+        return False if request.faults else self._settled(request)[0].runs
 
     def output_shapes(self, shapes: Shapes, values: Values | None = None) -> OutputShapes:
-        """None stands for an extent or a shape that is not known, as at a size that is refused."""
-        request = read_request(self._declared, self._weights, shapes, values or {})
-        if request is not None:
-            verdict, analysis, symbols = self._settled(request)
-            if verdict is not False:
-                return analysis._evaluated(symbols)
+        """Each output's shape at these input shapes. Arguments and errors are those of `accepts`.
+
+        Returns:
+            None stands for an extent or a shape that is not known, as at a size that is refused.
+        """
+        request = self._bind(shapes, values)
+        if not request.faults:
+            verdict, analysis, sizes = self._settled(request)
+            if verdict.runs is not False and verdict.formulas_hold:
+                return analysis._evaluated(sizes)
         return dict.fromkeys(self.outputs)
 
     def broken_at(self, sizes: Mapping[str, int]) -> Condition | None:
@@ -106,34 +159,27 @@ class Analysis:
 
         It may be one that has no formula, and so is not among `conditions`.
         """
-        verdict, analysis, symbols = self._settled(Request(dict(sizes), {}, {}))
-        return analysis._first_broken(symbols) if verdict is False else None
+        return self._settled(Request(dict(sizes)))[0].broken
 
-    def _first_broken(self, symbols: Mapping[str, int]) -> Condition | None:
-        given = symbols.keys()
-        decided = (condition for condition in self.conditions if condition.symbols <= given)
-        return first_broken(decided, symbols)
+    def _tensor(self, name: str) -> TensorFact:
+        if name not in self._tensors:
+            raise ShapeError(f"there is no tensor {name!r}; {choices(name, self._tensors)}")
+        return self._tensors[name]
 
-    def _settled(self, request: Request) -> tuple[bool | None, "Analysis", Mapping[str, int]]:
+    def _bind(self, shapes: Shapes, values: Values | None) -> Request:
+        given = [require_mapping(shapes), {} if values is None else require_mapping(values)]
+        if self._weights:
+            given = [{n: each[n] for n in each if n not in self._weights} for each in given]
+        return self._signature.bind(*given)
+
+    def _settled(self, request: Request) -> tuple[Verdict, "Analysis", Mapping[str, int]]:
         """The verdict, the analysis that gave it, and the sizes of that one's symbols."""
-        verdict = self._verdict(request.symbols)
-        if verdict is None:
-            # With numbers for symbols, branches and roundings that had no formula are plain.
-            concrete = Analysis(self._model, self._declared, request)
-            return concrete._verdict({}), concrete, {}
-        return verdict, self, request.symbols
-
-    def _verdict(self, symbols: Mapping[str, int]) -> bool | None:
-        settled = not self.unseen and all(fact.rank is not None for fact in self.inputs.values())
-        given = symbols.keys()
-        assumed = (c for c in self._findings.assumptions if c.symbols and c.symbols <= given)
-        if not all(condition.holds(symbols) for condition in assumed):
-            return None
-        if self._first_broken(symbols):
-            return False
-        settled = settled and all(condition.symbols <= given for condition in self.conditions)
-        doubts = (c.symbols <= given and c.holds(symbols) for c in self.undecided)
-        return True if settled and all(doubts) else None
+        verdict = self._requirements.judge(request.sizes)
+        if verdict.runs is not None:
+            return verdict, self, request.sizes
+        # With numbers for symbols, branches and roundings that had no formula are plain.
+        concrete = Analysis(self._model, self._declared, request)
+        return concrete._requirements.judge({}), concrete, {}
 
     def _evaluated(self, symbols: Mapping[str, int]) -> OutputShapes:
         def number(dim: TDim | None) -> int | None:
@@ -169,3 +215,22 @@ class Analysis:
             for side in (self.inputs, self.outputs)
         )
         return f"<Analysis {' -> '.join(sides)}; {len(self.conditions)} conditions>"
+
+
+def for_ranges(
+    analysis: Analysis, boxes: Sequence[Mapping[str, Interval]]
+) -> tuple[Analysis, tuple[Condition, ...]]:
+    """The analysis whose formulas serve these ranges best, and its assumptions that may fail there.
+
+    Where float32 may round a size, that is one whose formulas spell the rounding out.
+    """
+
+    def at_risk(candidate: Analysis) -> tuple[Condition, ...]:
+        found = (each for box in boxes for each in unproved(candidate.assumptions, box))
+        return tuple(dict.fromkeys(found))
+
+    if risks := at_risk(analysis):
+        exact = Analysis(analysis._model, analysis._declared, rounds_floats=True)
+        if len(exact.unseen) <= len(analysis.unseen) and set(fewer := at_risk(exact)) != set(risks):
+            return exact, fewer
+    return analysis, risks

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from math import inf, prod
 from typing import NamedTuple, TypeAlias
 
+from dims64.core.element_types import ElementType
 from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import Extent
 
@@ -24,6 +25,12 @@ class Ratio(NamedTuple):
     numerator: Extent
     denominator: Extent = 1
     """Positive."""
+
+
+class Rounded(Ratio):
+    """A float32 that was computed from sizes, with each step's rounding in its numerator."""
+
+    __slots__ = ()
 
 
 @dataclass(slots=True, eq=False)
@@ -77,6 +84,14 @@ class TensorFact:
     computed: bool = False
     """Whether it is computed from sizes and known constants alone, so its values can be checked."""
     producer: Producer | None = None
+    dtype: ElementType | None = None
+    """For a sequence, that of its tensors. None past an operator that has no rule."""
+
+    def __setstate__(self, state: tuple[None, dict[str, object]]) -> None:
+        # An `Analysis` that was pickled by the first release has other names for some fields.
+        TensorFact.__init__(self, None)
+        for name in state[1].keys() & self.__slots__:
+            setattr(self, name, state[1][name])
 
     def elements(self) -> Sequence[Value] | None:
         """Its values, or for a small tensor whose values are unknown, placeholders."""

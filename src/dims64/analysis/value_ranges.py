@@ -34,7 +34,7 @@ _ORDERINGS = {
     "Greater": (-1, True),
     "GreaterOrEqual": (-1, False),
 }
-"""For each comparison: 1 if it says left < right or -1 for left > right, and whether it is strict."""
+"""For each comparison: 1 for left < right or -1 for left > right, and whether it is strict."""
 
 
 def value_range_of(context: Findings, tensor: TensorFact) -> ValueRange | None:
@@ -213,7 +213,7 @@ def _recomputed(
     value_ranges: dict[TensorFact, ValueRange | None],
     steps: int,
 ) -> ValueRange | None:
-    """A tensor's value range, worked out again from narrower `value ranges` of those that it comes from."""
+    """A tensor's value range, given narrower ones for the tensors that it comes from."""
     if tensor in value_ranges:
         return value_ranges[tensor]
     value_range = value_range_of(context, tensor)

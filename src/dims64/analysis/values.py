@@ -1,8 +1,9 @@
 """Arithmetic on single elements, as a runtime does it. None means that the result is not known.
 
 Floats that come from sizes are kept as exact fractions, but only through steps at which float32's
-rounding cannot move them across an integer. That holds only for small enough numerators, so each is
-noted, and a size that makes one too large is worked out again in floats.
+rounding cannot move them across an integer. That holds only for small enough numerators, so each
+bound is recorded as an assumption. With `Findings.rounds_floats`, they are `Rounded` instead: the
+formulas are harder to read and to prove things about, but need no assumption.
 """
 
 import math
@@ -13,12 +14,12 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from dims64.analysis.findings import Findings
-from dims64.analysis.tensor import Double, Ratio, Value
+from dims64.analysis.tensor import Double, Ratio, Rounded, Value
 from dims64.core.dims import INT64_MAX
 from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import Extent, ceil_div, plain, tidy
 
-Binary: TypeAlias = Callable[[Algebra, Extent, Extent], Extent | None]
+Binary: TypeAlias = Callable[[Findings, Extent, Extent], Extent | None]
 
 _MAX_DENOMINATOR = 4096
 _MAX_EXACT = 2**24
@@ -33,7 +34,7 @@ def float32(number: float) -> float:
     )
 
 
-def _power(_: Algebra, base: Extent, exponent: Extent) -> Extent | None:
+def _power(_: Findings, base: Extent, exponent: Extent) -> Extent | None:
     if not isinstance(exponent, int) or not 0 <= exponent < (64 if isinstance(base, int) else 4):
         return None
     return math.prod([base] * exponent)
@@ -43,14 +44,14 @@ _ON_INTEGERS: dict[str, Binary] = {
     "Add": lambda _, a, b: a + b,
     "Sub": lambda _, a, b: a - b,
     "Mul": lambda _, a, b: a * b,
-    "Div": Algebra.truncated,
+    "Div": Findings.truncated,
     "Mod": lambda _, a, b: a % b,
     "FMod": lambda context, a, b: a - b * context.truncated(a, b),
     "Pow": _power,
-    "Min": Algebra.minimum,
-    "Max": Algebra.maximum,
-    "Equal": Algebra.equal,
-    "Less": Algebra.less,
+    "Min": Findings.minimum,
+    "Max": Findings.maximum,
+    "Equal": Findings.equal,
+    "Less": Findings.less,
     "Greater": lambda context, a, b: context.less(b, a),
     "LessOrEqual": lambda context, a, b: context.less(a, b + 1),
     "GreaterOrEqual": lambda context, a, b: context.less(b, a + 1),
@@ -88,6 +89,8 @@ def combine(context: Findings, name: str, left: Value | None, right: Value | Non
             if name in COMPARISONS:
                 return int(number)
             return Double(number) if isinstance(left, Double) else float32(number)
+        if type(left) in (float, Rounded) and type(right) in (float, Rounded):
+            return _combine_rounded(context, name, left, right)  # type: ignore[arg-type]
         if isinstance(left, float | Ratio) and isinstance(right, float | Ratio):
             combined = _combine_ratios(context, name, left, right)
             return _noted(context, combined) if isinstance(combined, Ratio) else combined
@@ -120,8 +123,42 @@ def _combine_ratios(
     return None
 
 
+def _combine_rounded(
+    context: Findings, name: str, left: float | Rounded, right: float | Rounded
+) -> Value | None:
+    """Every denominator is a power of two, so rounding a numerator rounds the fraction."""
+    (a, b), (c, d) = (
+        side.as_integer_ratio() if isinstance(side, float) else side for side in (left, right)
+    )
+    if name == "Mul":
+        return Rounded(context.float32(a * c), b * d)
+    if name == "Div":
+        return _rounded_quotient(context, a * d, b * c)
+    common = max(int(b), int(d))
+    if name not in ("Add", "Sub", "Min", "Max", *COMPARISONS):
+        return None
+    result = _ON_INTEGERS[name](context, a * (common // b), c * (common // d))
+    if result is None or name in COMPARISONS:
+        return result
+    return Rounded(context.float32(result) if name in ("Add", "Sub") else result, common)
+
+
+def _rounded_quotient(context: Findings, numerator: Extent, divisor: Extent) -> Rounded | None:
+    if not context.prove_at_most(1, divisor):
+        return None
+    if isinstance(divisor, int) and divisor.bit_count() == 1:
+        return Rounded(numerator, divisor)
+    # Scaled until the quotient has spare bits. Its floor plus its ceiling is then odd unless the
+    # division is exact, which is all that rounding needs to know of the remainder.
+    largest = min(context.bounds(divisor)[1], INT64_MAX**2)
+    scale = 2 ** (int(largest).bit_length() + 26)
+    doubled = numerator * scale // divisor + ceil_div(numerator * scale, divisor)
+    return Rounded(context.float32(plain(doubled)), 2 * scale)
+
+
 def _noted(context: Findings, ratio: Ratio) -> Ratio:
-    context.assume_within(ratio.numerator, _MAX_EXACT if is_exact(ratio) else _MAX_ROUNDED)
+    limit = _MAX_EXACT if is_exact(ratio) else _MAX_ROUNDED
+    context.assume_within(ratio.numerator, -limit, limit, "past this, float32 rounds the size")
     return ratio
 
 
@@ -148,7 +185,11 @@ def to_float(context: Findings, value: Value, *, double: bool) -> Value | None:
     if isinstance(value, int | float):
         return Double(value) if double else float32(value)
     if isinstance(value, TDim):
+        if context.rounds_floats and not double:
+            return Rounded(context.float32(value))
         return _noted(context, Ratio(value))
+    if isinstance(value, Rounded) and double:
+        return _noted(context, Ratio(*value))
     return value if isinstance(value, Ratio) else None
 
 
@@ -187,9 +228,9 @@ def transform(context: Findings, name: str, value: Value) -> Value | None:
         case "Floor" | "Ceil" | "Round", float() if math.isfinite(value):
             return like(_ROUNDINGS[name](value))
         case "Floor", Ratio(numerator, denominator):
-            return Ratio(plain(numerator // denominator))
+            return type(value)(plain(numerator // denominator))
         case "Ceil", Ratio(numerator, denominator):
-            return Ratio(ceil_div(numerator, denominator))
+            return type(value)(ceil_div(numerator, denominator))
     return None
 
 

@@ -7,14 +7,23 @@ from pathlib import Path
 from typing import NoReturn
 
 from dims64.analysis import rules  # noqa: F401  (importing them registers them)
-from dims64.analysis.constants import read_constant
+from dims64.analysis.constants import read_constant, read_sparse
+from dims64.analysis.element_types import INT32, TYPED_BY_RULE, output_type, wrap_int32
 from dims64.analysis.findings import Findings
 from dims64.analysis.node import RULES, Node, Output
 from dims64.analysis.tensor import MAX_PLACEHOLDERS, RankError, TensorFact, UnsupportedError, count
 from dims64.core.dims import INT64_MAX
-from dims64.errors import ModelError
+from dims64.core.element_types import BY_ONNX_CODE, ElementType
+from dims64.errors import ModelError, ShapeOverflowError
 from dims64.model.file import OnnxModel
-from dims64.model.schema import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
+from dims64.model.schema import (
+    AttributeProto,
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    ValueInfoProto,
+)
 from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import tidy
 from dims64.symbolic.fact import MAX_AXES
@@ -55,11 +64,13 @@ class Walk:
     """The state of one graph or function body."""
 
     findings: Findings
-    folder: Path
+    path: Path
     opset: int
     functions: Mapping[tuple[str, str, str], FunctionProto]
     tensors: dict[str, TensorFact | None]
     bound_attributes: Mapping[str, AttributeProto] = field(default_factory=dict)
+    declarations: Sequence[Iterable[ValueInfoProto]] = ()
+    declared_types: dict[str, int] | None = None
     depth: int = 0
     budget: _Budget = field(default_factory=_Budget)
 
@@ -72,10 +83,11 @@ class Walk:
         return self._inner(len(graph.node), tensors).graph(graph)
 
     def graph(self, graph: GraphProto) -> list[TensorFact]:
+        self.declarations = graph.value_info, graph.output
         for proto in graph.initializer:
-            self.tensors[proto.name] = read_constant(proto, self.folder)
+            self.tensors[proto.name] = read_constant(proto, self.path)
         for sparse in graph.sparse_initializer:
-            self.tensors[sparse.values.name] = TensorFact(tuple(sparse.dims))
+            self.tensors[sparse.values.name] = read_sparse(sparse)
         return self._body(graph.node, [value.name for value in graph.output])
 
     def _inner(self, size: int, tensors: dict[str, TensorFact | None]) -> "Walk":
@@ -86,7 +98,9 @@ class Walk:
             raise UnsupportedError(
                 f"subgraphs and functions come to over {MAX_INNER_NODES:,} nodes"
             )
-        return replace(self, tensors=tensors, depth=self.depth + 1)
+        return replace(
+            self, tensors=tensors, declarations=(), declared_types=None, depth=self.depth + 1
+        )
 
     def _body(self, nodes: Iterable[NodeProto], outputs: Sequence[str]) -> list[TensorFact]:
         tensors = self.tensors
@@ -124,27 +138,20 @@ class Walk:
             if tensor is not None:
                 from_data |= tensor.from_data
                 lacks_shapes |= tensor.shape is None and tensor.items is None
-        names = node.proto.output[:]
-        try:
-            results = self._apply(node, lacks_shapes)
-            if len(results) < len(names) and not lacks_shapes and any(names[len(results) :]):
-                raise UnsupportedError(
-                    f"it has {len(names)} outputs, but should have {len(results)}"
-                )
-            outputs = [_finished(result) for result in results]
-        except ModelError:
-            raise
-        except (UnsupportedError, ArithmeticError, LookupError, TypeError, ValueError) as error:
-            # Rules are written for well-formed nodes; any other trips one of these.
-            expected = isinstance(error, UnsupportedError | OverflowError)
-            node.mark_unsupported(str(error) if expected else f"it is malformed ({error})")
-            if isinstance(error, RankError):
-                self._record_rank_error(node, error)
-            outputs = []
-        reads_data = node.operator not in _READS_NO_DATA
+        proto = node.proto
+        names = proto.output[:]
+        function = None
+        if proto.domain not in _OWN_DOMAINS or node.operator not in RULES:
+            function = self.functions.get((proto.domain, node.operator, proto.overload))
+            if proto.domain not in (*_OWN_DOMAINS, "trt"):  # "trt" reuses ONNX's operators
+                node.operator = node.operator if function else f"{proto.domain}::{node.operator}"
+        outputs = self._outputs(node, function, lacks_shapes, names)
+        operator = node.operator
+        reads_data = operator not in _READS_NO_DATA
         from_data = from_data and reads_data
-        computed = not from_data and node.operator != "Constant"
+        computed = not from_data and operator != "Constant"
         computed = computed and not (reads_data and any(map(_is_unread, node.inputs)))
+        is_in_table = function is None and operator in RULES and operator not in TYPED_BY_RULE
         for index, name in enumerate(names):
             if name:
                 tensor = self.tensors[name] = (
@@ -152,6 +159,53 @@ class Walk:
                 )
                 tensor.from_data |= from_data
                 tensor.computed = computed and not tensor.from_data
+                if is_in_table:
+                    tensor.dtype = output_type(node, index)
+                    if tensor.dtype is INT32:
+                        wrap_int32(node, tensor)
+                if tensor.dtype is None:
+                    tensor.dtype = self._declared_type(name)
+
+    def _declared_type(self, name: str) -> ElementType | None:
+        """What the file says, for a tensor whose type cannot be inferred, such as a plugin's."""
+        if self.declared_types is None:
+            self.declared_types = {
+                value.name: value.type.tensor_type.elem_type
+                for values in self.declarations
+                for value in values
+            }
+        return BY_ONNX_CODE.get(self.declared_types.get(name, 0))
+
+    def _outputs(
+        self, node: Node, function: FunctionProto | None, lacks_shapes: bool, names: Sequence[str]
+    ) -> list[TensorFact]:
+        """Empty if the node's shapes cannot be told. The findings then say why."""
+        try:
+            results: Sequence[Output]
+            if function is not None:
+                results = self._call(node, function)
+            elif node.operator not in RULES:
+                raise UnsupportedError("there is no rule for this operator")
+            elif lacks_shapes:
+                return []  # the node that lost the input's shape has been reported already
+            else:
+                rule, node.does = RULES[node.operator]
+                result = rule(node)
+                results = result if isinstance(result, list) else [result]
+            if len(results) < len(names) and any(names[len(results) :]):
+                raise UnsupportedError(
+                    f"it has {len(names)} outputs, but should have {len(results)}"
+                )
+            return [_finished(result) for result in results]
+        except ModelError:
+            raise
+        except (UnsupportedError, ShapeOverflowError) as error:
+            node.mark_unsupported(str(error))
+            if isinstance(error, RankError):
+                self._record_rank_error(node, error)
+        except Exception as error:  # a bug of ours must leave the answer unknown, not stop a build
+            _report_failed_rule(node, error)
+        return []
 
     def _record_rank_error(self, node: Node, error: RankError) -> None:
         if self.findings.guard == 1:
@@ -162,22 +216,6 @@ class Walk:
             reason = str(error)
             node.does = lambda: f"cannot run: {reason}"
             node.at_most(1, 0)
-
-    def _apply(self, node: Node, lacks_shapes: bool) -> Sequence[Output]:
-        proto = node.proto
-        domain = proto.domain
-        if domain not in _OWN_DOMAINS or node.operator not in RULES:
-            if function := self.functions.get((domain, node.operator, proto.overload)):
-                return self._call(node, function)
-            if domain not in _OWN_DOMAINS and domain != "trt":  # which reuses ONNX's operators
-                node.operator = f"{domain}::{node.operator}"
-            if node.operator not in RULES:
-                raise UnsupportedError("there is no rule for this operator")
-        if lacks_shapes:
-            return []  # the node that lost the input's shape has been reported already
-        rule, node.does = RULES[node.operator]
-        result = rule(node)
-        return result if isinstance(result, list) else [result]
 
     def _call(self, node: Node, function: FunctionProto) -> list[TensorFact]:
         tensors: dict[str, TensorFact | None] = dict.fromkeys(function.input)
@@ -197,9 +235,20 @@ def walk(
     """Every tensor of the main graph."""
     proto = model.proto
     functions = {(f.domain, f.name, f.overload): f for f in proto.functions}
-    state = Walk(findings, model.path.parent, _opset(proto) or 1, functions, dict(inputs))
+    state = Walk(findings, model.path, _opset(proto) or 1, functions, dict(inputs))
     state.graph(proto.graph)
     return {name: tensor for name, tensor in state.tensors.items() if tensor is not None}
+
+
+def _report_failed_rule(node: Node, error: Exception) -> None:
+    """Rules are written for valid nodes, so only ONNX's checker can tell whose fault this is."""
+    from logging import getLogger
+
+    getLogger("dims64.analysis").debug("the rule for %s failed", node.operator, exc_info=error)
+    node.mark_unsupported(
+        f"dims64's rule for it failed with {type(error).__name__}: {error}; "
+        "if onnx.checker passes the model with full_check, please report this as a bug"
+    )
 
 
 def _opset(owner: ModelProto | FunctionProto) -> int:

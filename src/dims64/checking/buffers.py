@@ -12,26 +12,27 @@ from dims64.profile.buffers import Buffer
 from dims64.profile.ranges import Range
 from dims64.signature.limits import NARROWED_TYPES, volume_fault
 from dims64.signature.spec import Declared
-from dims64.symbolic import ShapeFact
+from dims64.symbolic import Condition, ShapeFact
 
 
 def input_buffer(declared: Declared) -> Buffer:
-    dynamic = declared.shape is not None and not declared.is_shape_tensor
-    shape = ShapeFact(declared.variables if dynamic else declared.shape)
-    return Buffer(
-        declared.name, _engine_type(declared), shape, is_shape_tensor=declared.is_shape_tensor
-    )
+    dtype, shape = _engine_type(declared.dtype), ShapeFact(declared.axes)
+    return Buffer(declared.name, dtype, shape, is_shape_tensor=declared.is_shape_tensor)
 
 
-def output_buffer(declared: Declared, analysis: Analysis) -> Buffer:
+def output_buffer(
+    declared: Declared, analysis: Analysis | None, assumptions: tuple[Condition, ...] = ()
+) -> Buffer:
+    if analysis is None:
+        return Buffer(declared.name, declared.dtype, ShapeFact(declared.shape))
     shape, after_a_run = analysis.outputs[declared.name], analysis.data_dependent.keys()
     if shape.rank is not None:
         shape = ShapeFact([None if e is None or e.symbols & after_a_run else e for e in shape])
-    return Buffer(declared.name, _engine_type(declared), shape)
+    dtype = _engine_type(declared.dtype or analysis.dtype(declared.name))
+    return Buffer(declared.name, dtype, shape, assumptions=assumptions)
 
 
-def _engine_type(declared: Declared) -> ElementType | None:
-    kind = declared.dtype
+def _engine_type(kind: ElementType | None) -> ElementType | None:
     return None if kind is None else element_type(NARROWED_TYPES.get(kind.name, kind))
 
 

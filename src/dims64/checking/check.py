@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from dims64.analysis import Analysis, Unseen
+from dims64.analysis import Analysis, Unseen, for_ranges
 from dims64.checking.buffers import input_buffer, output_buffer, read_formats, volume_faults
-from dims64.checking.graph_check import GraphCheck, faults_by_number
+from dims64.checking.graph_check import GraphCheck, refused_ends
 from dims64.checking.inputs import input_faults, input_warnings, with_given_shapes
 from dims64.checking.inspection import unseen_lines
 from dims64.core.files import StrPath
@@ -14,12 +14,13 @@ from dims64.core.warning import warn
 from dims64.errors import ProfileError
 from dims64.model.file import OnnxModel, read_model
 from dims64.model.weights import require_weights
-from dims64.profile.buffers import Buffer
-from dims64.profile.checked import Checked
+from dims64.profile.checked import Checked, RefusedSizes
 from dims64.profile.profile import Profile, Profiles, read_profiles
+from dims64.profile.ranges import box_of
 from dims64.profile.resolve import Resolution
-from dims64.signature.limits import domains
+from dims64.signature.signature import Signature
 from dims64.signature.spec import Declared
+from dims64.symbolic import Condition
 from dims64.symbolic.sizes import accepted_sizes
 
 
@@ -32,8 +33,18 @@ def check(
 ) -> Checked:
     """Does all that `build` does before it calls TensorRT, which need not be installed.
 
-    Raises `ProfileError` with every fault. With `force`, a size that the graph cannot run is only
-    a warning. `io_formats` maps an input's or output's name to its memory format.
+    Args:
+        model: An ONNX file.
+        profiles: One `Profile` or several. A mapping stands for `Profile(mapping)`.
+        force: Makes a min, opt or max that cannot run a warning instead of a fault.
+        io_formats: Maps an input's or output's name to its memory format.
+
+    Returns:
+        The profiles with every axis filled in, and the inputs and outputs of the engine.
+
+    Raises:
+        ProfileError: With every fault that was found.
+        FileError, FormatError, ModelError: The model or its weight files cannot be used.
     """
     opened = read_model(model)
     checked = check_model(opened, read_profiles(profiles), force=force, io_formats=io_formats)
@@ -52,13 +63,14 @@ def check_model(
     """Like `check`, but needs no weight files. `inputs` stands in for the model's own."""
     inputs = with_given_shapes(model.inputs if inputs is None else inputs, profiles)
     analysis = Analysis(model, {each.name: each for each in (*model.inputs, *inputs)})
-    outputs = [output_buffer(each, analysis) for each in model.outputs]
-    return check_declared(inputs, outputs, profiles, analysis, force=force, io_formats=io_formats)
+    return check_declared(
+        inputs, model.outputs, profiles, analysis, force=force, io_formats=io_formats
+    )
 
 
 def check_declared(
     inputs: Sequence[Declared],
-    outputs: Sequence[Buffer],
+    outputs: Sequence[Declared],
     profiles: Sequence[Profile],
     analysis: Analysis | None = None,
     *,
@@ -66,32 +78,42 @@ def check_declared(
     io_formats: Mapping[str, Any] | None = None,
 ) -> Checked:
     """A network made by hand has no `analysis`, so only TensorRT's builder checks its graph."""
-    conditions, doubts = (analysis.conditions, analysis.undecided) if analysis else ((), ())
-    faults = [fault for declared in inputs for fault in input_faults(declared)]
+    signature = Signature(inputs)
+    faults = [fault for spec in inputs for fault in input_faults(spec)]
     faults += (
-        f"{each.name!r} is both an input and an output, so TensorRT would rename the input; "
+        f"{spec.name!r} is both an input and an output, so TensorRT would rename the input; "
         "put an Identity node between the two"
-        for each in outputs
-        if any(each.name == declared.name for declared in inputs)
+        for spec in outputs
+        if spec.name in signature.inputs
     )
-    notes = [note for declared in inputs for note in input_warnings(declared)]
-    accepted = accepted_sizes(conditions, domains(inputs))
-    resolutions = [Resolution(profile, inputs) for profile in profiles]
+    notes = [note for spec in inputs for note in input_warnings(spec)]
+    resolutions = [Resolution(profile, signature) for profile in profiles]
+    # The plain formulas make the messages. Those that are kept must hold across the ranges.
+    kept, assumptions = None, tuple[Condition, ...]()
+    if analysis is not None:
+        kept, assumptions = for_ranges(analysis, [box_of(each.axes) for each in resolutions])
+    output_buffers = [output_buffer(spec, kept, assumptions) for spec in outputs]
+    accepted = accepted_sizes(analysis.conditions if analysis else (), signature.domains)
+    refused_sizes: list[RefusedSizes] = []
     for index, (profile, resolution) in enumerate(zip(profiles, resolutions, strict=True)):
         label = f"profile {profile.name or index}: " if len(profiles) > 1 else ""
-        graph = GraphCheck(conditions, accepted, resolution.axes, doubts)
-        own = resolution.faults or list(volume_faults(outputs, resolution.axes))
+        own = resolution.faults or list(volume_faults(output_buffers, resolution.axes))
         faults += (label + fault for fault in own)
+        if analysis is None:
+            continue
+        graph = GraphCheck(analysis, accepted, resolution.axes)
         refusals = [label + fault for fault in graph.faults]
         if refusals:
             # `--dim` cannot stand beside shapes that say otherwise, so it must replace them all.
             refusals[-1] += graph.advice(every_axis=bool(profile.inputs))
-        elif analysis and not own:
-            refusals = [label + fault for fault in faults_by_number(analysis, resolution.axes)]
+        if not own and (force or not refusals):
+            walked = list(refused_ends(analysis, resolution.axes))
+            refused_sizes += (RefusedSizes(end.sizes, end.broken.explanation) for end in walked)
+            refusals = refusals or [label + str(end) for end in walked]
         (notes if force else faults).extend(refusals)
         notes += (label + gap for gap in graph.gaps)
-    notes += _unseen_notes(analysis.unseen if analysis else ())
-    buffers = [*map(input_buffer, inputs), *outputs]
+    notes += _unsupported_notes(analysis.unseen if analysis else ())
+    buffers = [*map(input_buffer, inputs), *output_buffers]
     try:
         formats = read_formats(io_formats or {}, buffers)
     except ProfileError as error:
@@ -100,17 +122,19 @@ def check_declared(
         raise ProfileError(*faults)
     for note in notes:
         warn(note)
-    buffers = [replace(each, format=formats.get(each.name, each.format)) for each in buffers]
+    buffers = [replace(b, format=formats[b.name]) if b.name in formats else b for b in buffers]
     return Checked(
         inputs=tuple(buffers[: len(inputs)]),
         outputs=tuple(buffers[len(inputs) :]),
         profiles=tuple(each.resolved() for each in resolutions),
-        conditions=conditions,
-        conditions_complete=analysis is not None and analysis.is_complete,
+        conditions=kept.conditions if kept else (),
+        conditions_complete=kept is not None and kept.is_complete,
         warnings=tuple(notes),
+        assumptions=assumptions,
+        refused_sizes=tuple(refused_sizes),
     )
 
 
-def _unseen_notes(unseen: Sequence[Unseen]) -> list[str]:
+def _unsupported_notes(unseen: Sequence[Unseen]) -> list[str]:
     lines = "".join(f"\n  {line}" for line in unseen_lines(unseen))
     return [f"the ranges are not checked against part of the graph{lines}"] if unseen else []

@@ -1,38 +1,44 @@
 """Holds a profile's ranges against the conditions that the graph imposes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from dims64.analysis import Analysis
 from dims64.checking.repair import along, nearest, repaired
 from dims64.profile.ranges import Range, box_of, sizes_at
 from dims64.profile.resolve import dim_flag
+from dims64.signature.verdict import assumptions_hold
 from dims64.symbolic import Condition
-from dims64.symbolic.condition import first_broken
+from dims64.symbolic.condition import by_axis, first_broken, unguarded
+from dims64.symbolic.prover.implication import unproved
 from dims64.symbolic.sizes import AcceptedSizes, solve_axis
-from dims64.symbolic.sizes.accepted import _must, requirement, unguarded
+from dims64.symbolic.sizes.accepted import must_be, requirement
 from dims64.symbolic.sizes.words import state
 
-_MOST_RULES_SEARCHED = 50
+_MOST_CONDITIONS_SEARCHED = 50
 
 
 class GraphCheck:
     """A min, opt or max that cannot run is a fault. Sizes between them that cannot are a gap."""
 
     def __init__(
-        self,
-        conditions: Sequence[Condition],
-        accepted: AcceptedSizes,
-        axes: Mapping[str, Range],
-        doubts: Sequence[Condition] = (),
+        self, analysis: Analysis, accepted: AcceptedSizes, axes: Mapping[str, Range]
     ) -> None:
-        """`doubts` are enough for their nodes to run, but with some data not needed."""
-        box = box_of(axes)
+        box = self._box = box_of(axes)
         self._conditions, self._doubts = (
             [unguarded(each, box) for each in given if each.symbols <= axes.keys()]
-            for given in (conditions, doubts)
+            for given in (analysis.conditions, analysis.undecided)
         )
         self._accepted = accepted
         self._axes = axes
+        self._points = {end: sizes_at(axes, end) for end in Range._fields}
+        # Where an assumption fails, the formulas may refuse only what a walk with numbers does.
+        self._ends = [
+            end
+            for end, point in self._points.items()
+            if assumptions_hold(analysis.assumptions, point) or analysis.broken_at(point)
+        ]
+        self._assumptions = analysis.assumptions
         self._refused: set[str] = set()
         self.faults = [*self._faults_of_model(), *self._faults_of_axes(), *self._faults_between()]
         self.gaps = [*self._gaps_of_axes(), *self._gaps_between(), *self._failed_doubts()]
@@ -49,9 +55,6 @@ class GraphCheck:
         flags = " ".join(dim_flag(name, found[name]) for name in changed)
         return f"\n  try{', in place of these shapes' if every_axis else ''}: {flags}"
 
-    def _point(self, end: str) -> dict[str, int]:
-        return sizes_at(self._axes, end)
-
     def _faults_of_model(self) -> Iterator[str]:
         for condition in self._conditions:
             if not condition.symbols and not condition.holds({}):
@@ -59,12 +62,13 @@ class GraphCheck:
                 return
 
     def _faults_of_axes(self) -> Iterator[str]:
+        conditions = by_axis(self._conditions)
         for name, given in self._axes.items():
-            own = [each for each in self._conditions if each.symbols == {name}]
+            own = conditions.get(name, [])
             broken = {
                 end: condition
                 for end, size in given._asdict().items()
-                if (condition := first_broken(own, {name: size}))
+                if end in self._ends and (condition := first_broken(own, {name: size}))
             }
             if broken:
                 self._refused.add(name)
@@ -75,10 +79,10 @@ class GraphCheck:
     ) -> Iterator[str]:
         given, axis = self._axes[name], self._accepted.axes[name]
         wrong = {end: getattr(given, end) for end in broken}
+        end, condition = list(broken.items())[-1]
         if given.min == given.max:
-            yield f"{requirement(name, axis, broken['min'], given.min)}, but it is {given.min}"
+            yield f"{requirement(name, axis, condition, given.min)}, but it is {given.min}"
         else:
-            end, condition = list(broken.items())[-1]
             ends = " and ".join(f"its {end} is {size}" for end, size in wrong.items())
             yield f"{requirement(name, axis, condition, wrong[end])}, but {ends}"
         yield from dict.fromkeys(condition.explanation for condition in broken.values())
@@ -92,18 +96,18 @@ class GraphCheck:
         failures: dict[frozenset[str], tuple[Condition, list[str]]] = {}
         for condition in self._conditions:
             if len(condition.symbols) > 1 and not condition.symbols & self._refused:
-                ends = [end for end in Range._fields if not condition.holds(self._point(end))]
-                if ends and not any(condition.symbols & group for group in failures):
+                ends = [end for end in self._ends if not condition.holds(self._points[end])]
+                if ends:
+                    self._refused |= condition.symbols
                     failures[condition.symbols] = condition, ends
         for group, (condition, ends) in failures.items():
-            self._refused |= group
             lines = [f"{state(condition)}, but {self._where(ends, group)}", condition.explanation]
             if condition.relation == "<=" and ends == ["max"]:
                 lines.append("to keep each axis's max, give each a profile of its own")
             yield "\n  ".join(lines)
 
     def _where(self, ends: Sequence[str], names: frozenset[str]) -> str:
-        points = {_sizes_text(self._point(end), names): end for end in ends}
+        points = {_sizes_text(self._points[end], names): end for end in ends}
         if len(points) == 1 and len(ends) == len(Range._fields):
             return next(iter(points))
         return "; ".join(f"at {end}, {text}" for text, end in points.items())
@@ -111,7 +115,7 @@ class GraphCheck:
     def _failed_doubts(self) -> Iterator[str]:
         warned: set[frozenset[str]] = set()
         for doubt in self._doubts:
-            ends = [end for end in Range._fields if not doubt.holds(self._point(end))]
+            ends = [end for end in Range._fields if not doubt.holds(self._points[end])]
             if ends and doubt.symbols not in warned and not doubt.symbols & self._refused:
                 warned.add(doubt.symbols)
                 where = f", but {self._where(ends, doubt.symbols)}" if doubt.symbols else ""
@@ -126,39 +130,65 @@ class GraphCheck:
             if inside.causes:
                 count = len(inside.sizes) + (given.min == 0)
                 cause = inside.causes[0]
-                rule = state(cause) if axis.unsolved else _must(name, axis)
+                must = state(cause) if axis.unsolved else must_be(name, axis)
+                own = [each for each in self._assumptions if name in each.symbols]
+                how = (
+                    "about"
+                    if unproved(own, self._box)
+                    else "at most"
+                    if inside.unsolved
+                    else "only"
+                )
                 yield (
-                    f"{rule}: {'at most' if inside.unsolved else 'only'} {count:,} of the "
+                    f"{must}: {how} {count:,} of the "
                     f"{given.max - given.min + 1:,} sizes from {given.min} to {given.max} run\n"
                     f"  {cause.explanation}"
                 )
 
     def _gaps_between(self) -> Iterator[str]:
         warned: set[frozenset[str]] = set()
-        for rule in self._accepted.rules[:_MOST_RULES_SEARCHED]:
-            usable = rule.symbols <= self._axes.keys() - self._refused
-            if len(rule.symbols) < 2 or not usable or rule.symbols in warned:
+        for condition in self._accepted.rules[:_MOST_CONDITIONS_SEARCHED]:
+            usable = (
+                condition.symbols <= self._axes.keys() and not condition.symbols & self._refused
+            )
+            if len(condition.symbols) < 2 or not usable or condition.symbols in warned:
                 continue
-            if example := self._counterexample(rule):
-                warned.add(rule.symbols)
+            if example := self._counterexample(condition):
+                warned.add(condition.symbols)
                 yield (
-                    f"{state(rule)}, so some shapes inside the ranges do not run, such as "
-                    f"{_sizes_text(example, rule.symbols)}\n  {rule.explanation}"
+                    f"{state(condition)}, so some shapes inside the ranges do not run, such as "
+                    f"{_sizes_text(example, condition.symbols)}\n  {condition.explanation}"
                 )
 
-    def _counterexample(self, rule: Condition) -> dict[str, int] | None:
+    def _counterexample(self, condition: Condition) -> dict[str, int] | None:
         """Searches along each axis, with the others at min, opt and max in turn."""
-        for point in map(self._point, ("opt", "max", "min")):
-            for name in sorted(rule.symbols):
+        for point in map(self._points.__getitem__, ("opt", "max", "min")):
+            for name in sorted(condition.symbols):
                 given = self._axes[name]
                 for part in self._accepted.axes[name].sizes.between(given.min, given.max).parts:
-                    fine = along([rule], name, point, part)
+                    fine = along([condition], name, point, part)
                     if (size := fine.first_missing(part)) is not None:
                         return point | {name: size}
         return None
 
 
-def faults_by_number(analysis: Analysis, axes: Mapping[str, Range]) -> Iterator[str]:
+class RefusedEnd(NamedTuple):
+    """A min, opt or max that does not run."""
+
+    sizes: dict[str, int]
+    ends: Sequence[str]
+    broken: Condition
+
+    def __str__(self) -> str:
+        where = f" (its {' and '.join(self.ends)})" if len(self.ends) < len(Range._fields) else ""
+        return (
+            f"the model cannot run at {_sizes_text(self.sizes, self.sizes)}{where}\n"
+            f"  {self.broken.explanation}\n"
+            "  no rule was found for the sizes that work; try those that it was exported with"
+        )
+
+
+def refused_ends(analysis: Analysis, axes: Mapping[str, Range]) -> Iterator[RefusedEnd]:
     """Tries min, opt and max one by one, which settles sizes that the graph has no formula for."""
     ends: dict[tuple[int, ...], list[str]] = {}
     for end in Range._fields:
@@ -166,13 +196,8 @@ def faults_by_number(analysis: Analysis, axes: Mapping[str, Range]) -> Iterator[
     for sizes, names in ends.items():
         point = dict(zip(axes, sizes, strict=True))
         if broken := analysis.broken_at(point):
-            where = f" (its {' and '.join(names)})" if len(ends) > 1 else ""
-            yield (
-                f"the model cannot run at {_sizes_text(point, frozenset(point))}{where}\n"
-                f"  {broken.explanation}\n"
-                "  no rule was found for the sizes that work; try those that it was exported with"
-            )
+            yield RefusedEnd(point, names, broken)
 
 
-def _sizes_text(point: Mapping[str, int], names: frozenset[str]) -> str:
+def _sizes_text(point: Mapping[str, int], names: Container[str]) -> str:
     return ", ".join(f"{name}={size}" for name, size in point.items() if name in names)

@@ -9,6 +9,7 @@ from dims64.profile.inputs import input_ranges, matching_inputs
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range
 from dims64.signature.limits import MAX_EXTENT, NARROWED_TYPES
+from dims64.signature.signature import Signature
 from dims64.signature.spec import Axis, Declared
 
 
@@ -17,10 +18,11 @@ def with_given_shapes(
 ) -> tuple[Declared, ...]:
     """Gives an input that declares no shape the one that its ranges imply."""
     given: dict[str, list[list[Range]]] = {}
+    signature = Signature(inputs)
     for profile in profiles:
         for key, shapes in profile.inputs.items():
-            for declared in matching_inputs(key, profile, inputs):
-                if declared.shape is None:
+            for declared in matching_inputs(key, profile, signature):
+                if declared.axes is None:
                     ranges = input_ranges(declared.name, shapes, profile.axes)
                     given.setdefault(declared.name, []).append(ranges)
     return tuple(

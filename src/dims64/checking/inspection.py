@@ -9,11 +9,11 @@ from dims64.analysis import Analysis, Unseen, analyze
 from dims64.core.files import StrPath
 from dims64.model.file import read_model
 from dims64.profile.buffers import shape_json
-from dims64.signature.limits import domains
+from dims64.signature.signature import Signature
 from dims64.signature.spec import Declared
 from dims64.symbolic import ShapeFact
+from dims64.symbolic.condition import unguarded
 from dims64.symbolic.sizes import AcceptedSizes, accepted_sizes
-from dims64.symbolic.sizes.accepted import unguarded
 from dims64.symbolic.sizes.words import state
 
 _MOST_LINES = 5
@@ -21,6 +21,8 @@ _MOST_LINES = 5
 
 @dataclass(frozen=True)
 class Inspection:
+    """What `inspect` found."""
+
     inputs: tuple[Declared, ...]
     outputs: tuple[Declared, ...]
     analysis: Analysis
@@ -62,13 +64,24 @@ class Inspection:
         ]
 
     def plot(self, path: StrPath, axes: Mapping[str, range | None] | Sequence[str] = ()) -> None:
-        """Draws the accepted sizes of one or two axes; by default, those that are restricted."""
+        """Draws the accepted sizes of one or two axes.
+
+        Args:
+            path: A .png, .svg or .pdf file to write.
+            axes: Names, each with the sizes to show if wanted. By default, the restricted axes.
+
+        Raises:
+            UsageError: An axis, a range of sizes or the file's ending is wrong.
+            MissingDependencyError: matplotlib is not installed.
+        """
         from dims64.checking.plot import draw
 
         windows = axes if isinstance(axes, Mapping) else dict.fromkeys(axes)
         draw(self.accepted, path, windows, complete=self.analysis.is_complete)
 
     def to_json(self) -> dict[str, Any]:
+        """What `dims64 inspect --json` prints."""
+
         def tensor(declared: Declared, shapes: Mapping[str, ShapeFact]) -> dict[str, Any]:
             return {
                 "name": declared.name,
@@ -83,6 +96,7 @@ class Inspection:
             ],
             "outputs": [tensor(each, self.analysis.outputs) for each in self.outputs],
             **self.accepted.to_json(),
+            "assumptions": [each.to_json() for each in self.analysis.assumptions],
             "known_after_a_run": self.known_after_a_run,
             "complete": self.analysis.is_complete,
             "doubts": self.doubts,
@@ -91,10 +105,20 @@ class Inspection:
 
 
 def inspect(model: StrPath) -> Inspection:
-    """Needs neither TensorRT nor the weights."""
+    """What a model takes and gives, and the sizes that it accepts.
+
+    Args:
+        model: An ONNX file. Neither its weights nor TensorRT are needed.
+
+    Returns:
+        An `Inspection`, as `dims64 inspect` shows it.
+
+    Raises:
+        FileError, FormatError, ModelError: As `analyze` does.
+    """
     opened = read_model(model)
     analysis = analyze(opened)
-    accepted = accepted_sizes(analysis.conditions, domains(opened.inputs))
+    accepted = accepted_sizes(analysis.conditions, Signature(opened.inputs).domains)
     return Inspection(opened.inputs, opened.outputs, analysis, accepted)
 
 

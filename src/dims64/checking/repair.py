@@ -6,15 +6,15 @@ from typing import TypeAlias
 
 from dims64.profile.ranges import Range
 from dims64.symbolic import Condition, TDim
+from dims64.symbolic.condition import substituted
 from dims64.symbolic.sizes import SizeSet, solve_axis
-from dims64.symbolic.sizes.accepted import substituted
-from dims64.symbolic.sizes.words import is_symbol
+from dims64.symbolic.tdim import is_symbol
 
 Point: TypeAlias = dict[str, int]
 
-_RETREATS = 8  # steps from a min or max back to opt, where no one axis mends it
+_RETREATS = 8  # steps from a min or max back to opt, where moving one axis does not repair it
 _MOST_TRIES = 1024
-_MOST_MOVES = 100  # in all, since a graph may have very many rules
+_MOST_MOVES = 100  # in all, since a graph may have very many conditions
 
 
 def repaired(
@@ -23,7 +23,7 @@ def repaired(
     """Where it can, each range still covers all that was asked for. None if none was found."""
     search = _Search(conditions)
     low, opt, high = ({name: given[end] for name, given in axes.items()} for end in range(3))
-    # 0 is on offer only to an axis whose range has it.
+    # 0 is suggested only for an axis whose range has it.
     rooms = {name: range(min(domains[name].start, low[name]), domains[name].stop) for name in axes}
     if (centre := search.near(opt, rooms, 0)) is None:
         return None
@@ -42,6 +42,13 @@ def repaired(
     return {name: Range(ends[0][name], centre[name], ends[1][name]) for name in axes}
 
 
+def repaired_point(
+    conditions: Sequence[Condition], start: Point, rooms: Mapping[str, range], outward: int
+) -> Point | None:
+    """Sizes near `start`, and inside `rooms`, that meet every condition, if any are found."""
+    return _Search(conditions).near(start, rooms, outward)
+
+
 def nearest(sizes: SizeSet, size: int) -> list[int]:
     """The member next below, and the one next above."""
     return [near for near in (sizes.at_most(size), sizes.at_least(size)) if near is not None]
@@ -51,7 +58,7 @@ def along(
     conditions: Sequence[Condition], name: str, point: Mapping[str, int], room: range
 ) -> SizeSet:
     """The sizes of one axis, with every other held at `point`."""
-    others = {other: size for other, size in point.items() if other != name}
+    others = {other: point[other] for each in conditions for other in each.symbols - {name}}
     return solve_axis([substituted(each, others) for each in conditions], name, room).sizes
 
 
@@ -82,7 +89,7 @@ class _Search:
     moves: int = _MOST_MOVES
 
     def near(self, start: Point, rooms: Mapping[str, range], outward: int) -> Point | None:
-        """Mends one condition at a time. `outward` is the way in which an axis had best move."""
+        """Repairs one condition at a time. `outward` is 1 to prefer larger sizes, -1 smaller."""
         point = {n: min(max(size, rooms[n][0]), rooms[n][-1]) for n, size in start.items()}
         for _ in range(2 * len(point) + 1):
             broken = [each for each in self.conditions if not each.holds(point)]
@@ -106,13 +113,13 @@ class _Search:
         rooms: Mapping[str, range],
         outward: int,
     ) -> Iterator[Point]:
-        """Ways to mend `first` that break nothing which holds, best first."""
+        """Changes that repair `first` and break no condition that holds now, best first."""
         subjects = [
             name for side in (first.left, first.right) if is_symbol(side) for name in side.symbols
         ]
         names = list(dict.fromkeys([*subjects, *sorted(first.symbols, key=lambda n: -point[n])]))
         groups = [[name] for name in names]
-        if len(names) > 1:  # axes that are equal, as an image's sides often are, had best stay so
+        if len(names) > 1:  # axes that are equal, as an image's sides often are, should stay so
             are_equal = len({point[name] for name in names}) == 1
             groups.insert(0 if are_equal else len(groups), names)
         for group in groups:

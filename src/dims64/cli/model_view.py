@@ -6,7 +6,6 @@ from dims64.checking.inspection import Inspection
 from dims64.cli.profiles_view import engine_line, print_profiles
 from dims64.cli.terminal import print_json, print_line, print_table
 from dims64.manifest import Manifest
-from dims64.signature.limits import domains
 from dims64.symbolic import Condition
 from dims64.symbolic.sizes import AcceptedSizes, accepted_sizes
 from dims64.symbolic.sizes.words import state
@@ -46,7 +45,7 @@ def show_model(inspection: Inspection, as_json: bool) -> None:
 
 def show_engine(manifest: Manifest, as_json: bool) -> None:
     checked = manifest.checked
-    accepted = accepted_sizes(checked.conditions, domains(checked.declared))
+    accepted = accepted_sizes(checked.conditions, checked.signature.domains)
     if as_json:
         print_json(manifest.to_json() | accepted.to_json())
         return

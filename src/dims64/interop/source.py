@@ -34,9 +34,9 @@ def checked_of(source: Source) -> Checked:
 def ranged_inputs(checked: Checked) -> list[str]:
     """The inputs that need a range: those with a dynamic axis, and the shape tensors."""
     return [
-        declared.name
-        for declared in checked.declared
-        if any(isinstance(variable, str) for variable in declared.variables)
+        buffer.name
+        for buffer in checked.inputs
+        if any(isinstance(variable, str) for variable in buffer.variables)
     ]
 
 

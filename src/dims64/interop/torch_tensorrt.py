@@ -8,7 +8,6 @@ from dims64.interop.source import formatted, numbers_of, refuse
 from dims64.profile.buffers import Buffer
 from dims64.profile.checked import Checked
 from dims64.profile.ranges import ShapeRange
-from dims64.signature.spec import Declared
 
 _TYPES = (
     "bool",
@@ -27,8 +26,8 @@ def torch_inputs(checked: Checked) -> str:
     refuse(_faults(checked))
     axes = _varying_axes(checked)
     lines = ["import torch", "import torch_tensorrt", "", "inputs = ["]
-    for declared, buffer in zip(checked.declared, checked.inputs, strict=True):
-        arguments = [*_shape_arguments(checked, buffer), *_other_arguments(declared, buffer, axes)]
+    for buffer in checked.inputs:
+        arguments = [*_shape_arguments(checked, buffer), *_other_arguments(buffer, axes)]
         lines += ["    torch_tensorrt.Input(", *(f"        {each}" for each in arguments), "    ),"]
     return "\n".join([*lines, "]"])
 
@@ -43,14 +42,14 @@ def _shape_arguments(checked: Checked, buffer: Buffer) -> Iterator[str]:
         yield from ("profiles=[", *(f"    {_ends(each)}," for each in ranges), "],")
 
 
-def _other_arguments(declared: Declared, buffer: Buffer, axes: Mapping[str, str]) -> Iterator[str]:
+def _other_arguments(buffer: Buffer, axes: Mapping[str, str]) -> Iterator[str]:
     yield f"dtype=torch.{buffer.dtype},"
     yield f"name={buffer.name!r},"
     if buffer.is_shape_tensor:
         yield "is_shape_tensor=True,"
     elif shared := {
         index: axes[name]
-        for index, name in enumerate(declared.variables)
+        for index, name in enumerate(buffer.variables)
         if isinstance(name, str) and name in axes
     }:
         yield f"shared_dims={shared},"

@@ -64,7 +64,7 @@ def _obstacles_to_batching(checked: Checked) -> Iterator[str]:
 
 
 def _max_batch_size(checked: Checked) -> int:
-    batch = str(checked.declared[0].variables[0])
+    batch = str(checked.inputs[0].variables[0])
     largest = max(profile.axes[batch].max for profile in checked.profiles)
     safe = min(_reach(checked, profile.axes, batch) for profile in checked.profiles)
     if safe < largest:

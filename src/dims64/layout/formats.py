@@ -1,5 +1,7 @@
 """The one table of TensorRT's memory formats, and the types and ranks that each takes."""
 
+from collections.abc import Sequence
+from math import prod
 from reprlib import repr as brief
 from typing import Any, NamedTuple
 
@@ -84,6 +86,28 @@ def check_format(
     return chosen
 
 
+def alignments(format: Format, shape: Sequence[int], kind: ElementType) -> list[int]:
+    """For each axis, the multiple that the format pads it to."""
+    multiples = [1] * len(shape)
+    if format.axes:
+        channel = len(shape) - len(format.axes)
+        multiples[channel] = format.channel_multiple
+        if format.name == "DLA_HWC4":
+            multiples[channel] = _image_channels(shape[channel], channel)
+        if format.row_bytes:  # such a format pads a pixel's channels to exactly one multiple
+            pixel = multiples[channel] if format.channels_last else 1
+            multiples[-1] = format.row_bytes // kind.packed_bytes(pixel)
+    return multiples
+
+
+def padded_bytes(format: Format, shape: Sequence[int], kind: ElementType) -> int:
+    """The size of a buffer, for a shape that `check_format` has passed."""
+    if format.axes:
+        pairs = zip(shape, alignments(format, shape, kind), strict=True)
+        shape = [-(-extent // multiple) * multiple for extent, multiple in pairs]
+    return kind.packed_bytes(prod(shape))
+
+
 def _fault(format: Format, kind: ElementType, rank: int, rtx: bool) -> str | None:
     if format.types is not None and kind.name not in format.types:
         return f"{format} holds only {listing(format.types)}"
@@ -92,3 +116,9 @@ def _fault(format: Format, kind: ElementType, rank: int, rtx: bool) -> str | Non
     if rtx and format.dla_only:
         return f"{format} is for the DLA, which TensorRT-RTX does not build for"
     return None
+
+
+def _image_channels(channels: int, axis: int) -> int:
+    if channels not in (1, 3, 4):
+        raise ShapeError(f"axis {axis} is {channels}, but DLA_HWC4 takes 1, 3 or 4 channels")
+    return 1 if channels == 1 else 4

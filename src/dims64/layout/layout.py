@@ -9,7 +9,7 @@ from dims64.core.dims import INT64_MAX
 from dims64.core.element_types import ElementType, element_type
 from dims64.core.extents import read_shape
 from dims64.errors import ShapeError, ShapeOverflowError, ShapeTypeError
-from dims64.layout.formats import check_format
+from dims64.layout.formats import alignments, check_format
 from dims64.messages.dimension import Dimension, WideDimension
 from dims64.messages.message import read_integers
 
@@ -57,13 +57,8 @@ class Layout:
             return cls([WideDimension(size, 1) for size in dims], kind)
         channel = len(dims) - len(chosen.axes)
         meanings = ["batch"] * channel + [_SEMANTICS[letter] for letter in chosen.axes]
-        axes = [WideDimension(size, 1, text) for size, text in zip(dims, meanings, strict=True)]
-        axes[channel].alignment = chosen.channel_multiple
-        if chosen.name == "DLA_HWC4":
-            axes[channel].alignment = _image_channels(dims[channel], channel)
-        if chosen.row_bytes:
-            pixel = axes[channel].padded_size if chosen.channels_last else 1
-            axes[-1].alignment = chosen.row_bytes // kind.packed_bytes(pixel)
+        multiples = alignments(chosen, dims, kind)
+        axes = [WideDimension(*axis) for axis in zip(dims, multiples, meanings, strict=True)]
         if chosen.channels_last:
             return cls(axes, kind, [*range(channel), *range(channel + 1, len(dims)), channel])
         return cls(axes, kind, tiled=[channel] if chosen.channel_multiple > 1 else [])
@@ -181,9 +176,3 @@ def _read_dimensions(dimensions: Any) -> tuple[Dimension, ...]:
             "for a shape, use Layout.from_format(shape, dtype, format)"
         )
     return axes
-
-
-def _image_channels(channels: int, axis: int) -> int:
-    if channels not in (1, 3, 4):
-        raise ShapeError(f"axis {axis} is {channels}, but DLA_HWC4 takes 1, 3 or 4 channels")
-    return 1 if channels == 1 else 4

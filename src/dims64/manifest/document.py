@@ -1,30 +1,30 @@
 """The JSON form of checked profiles. Reading trusts nothing, since files get edited."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import cache
 from reprlib import repr as brief
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from dims64.core.dims import MAX_RANK
 from dims64.core.element_types import element_type
 from dims64.core.text import listing
 from dims64.errors import FormatError
 from dims64.layout import check_format, tensor_format
-from dims64.profile.buffers import Buffer, declared_input
-from dims64.profile.checked import Checked
+from dims64.profile.buffers import Buffer
+from dims64.profile.checked import Checked, RefusedSizes
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range
 from dims64.profile.resolve import Resolution, ResolvedProfile
-from dims64.signature.spec import Declared
+from dims64.signature.signature import Signature
+from dims64.signature.spec import can_be_shape_tensor
 from dims64.symbolic import Condition, ShapeFact, TDim
-from dims64.symbolic.sizes.words import is_symbol
+from dims64.symbolic.tdim import is_symbol
 
 _Value = TypeVar("_Value")
 _KINDS = {bool: "true or false", dict: "a table", int: "an integer", list: "a list", str: "text"}
 
 
-@dataclass(frozen=True)
-class Fields:
+class Fields(NamedTuple):
     """A JSON object, whose getters name the field that is missing or of the wrong kind."""
 
     raw: dict[str, Any]
@@ -64,6 +64,8 @@ def checked_json(checked: Checked) -> dict[str, Any]:
         "profiles": [_profile_json(profile) for profile in checked.profiles],
         "conditions": [condition.to_json() for condition in checked.conditions],
         "conditions_complete": checked.conditions_complete,
+        "assumptions": [assumption.to_json() for assumption in checked.assumptions],
+        "refused_sizes": [refused._asdict() for refused in checked.refused_sizes],
         "warnings": list(checked.warnings),
     }
 
@@ -79,54 +81,80 @@ def _profile_json(profile: ResolvedProfile) -> dict[str, Any]:
     }
 
 
+def upgraded(document: dict[str, Any]) -> dict[str, Any]:
+    """A version 1 manifest in the present format. It recorded no assumptions."""
+    return {"assumptions": [], "refused_sizes": []} | document
+
+
 def read_checked(fields: Fields) -> Checked:
-    inputs = tuple(map(_read_buffer, fields.tables("inputs")))
-    outputs = tuple(map(_read_buffer, fields.tables("outputs")))
-    declared = tuple(map(_declared, inputs, fields.tables("inputs")))
-    profiles = tuple(_read_profile(each, declared) for each in fields.tables("profiles"))
+    conditions, assumptions = (
+        tuple(map(_read_condition, fields.tables(key))) for key in ("conditions", "assumptions")
+    )
+    parse = cache(TDim.parse)  # a KV cache's many tensors share a few formulas
+    inputs = tuple(_read_input(each, parse) for each in fields.tables("inputs"))
+    outputs = tuple(_read_buffer(each, parse, assumptions) for each in fields.tables("outputs"))
+    signature = Signature(inputs)
+    profiles = tuple(_read_profile(each, signature) for each in fields.tables("profiles"))
     if not profiles:
         fields.refuse("profiles", "is empty")
-    conditions = tuple(
-        Condition.from_json({key: each.one(key, str) for key in Condition.__dataclass_fields__})
-        for each in fields.tables("conditions")
+    formulas: tuple[Condition | ShapeFact, ...] = (
+        *conditions,
+        *assumptions,
+        *(each.shape for each in outputs),
     )
-    used = set[str]().union(*(c.symbols for c in conditions), *(b.shape.symbols for b in outputs))
+    used = set[str]().union(*(each.symbols for each in formulas))
     if strangers := sorted(used - profiles[0].axes.keys()):
         fields.refuse("inputs", f"have no axis {listing(strangers)}, which a formula uses")
     complete = fields.one("conditions_complete", bool)
     warnings = fields.many("warnings", str)
-    return Checked(inputs, outputs, profiles, conditions, complete, warnings)
+    refused = tuple(map(_read_refused, fields.tables("refused_sizes")))
+    return Checked(inputs, outputs, profiles, conditions, complete, warnings, assumptions, refused)
 
 
-def _read_buffer(fields: Fields) -> Buffer:
+def _read_condition(fields: Fields) -> Condition:
+    return Condition.from_json(
+        {key: fields.one(key, str) for key in Condition.__dataclass_fields__}
+    )
+
+
+def _read_refused(fields: Fields) -> RefusedSizes:
+    sizes = fields.table("sizes")
+    return RefusedSizes(
+        {name: sizes.one(name, int) for name in sizes.raw}, fields.one("explanation", str)
+    )
+
+
+def _read_buffer(
+    fields: Fields, parse: Callable[[str], TDim], assumptions: tuple[Condition, ...] = ()
+) -> Buffer:
     extents, type_name = fields.optional("shape", list), fields.optional("dtype", str)
     if len(extents or ()) > MAX_RANK or any(isinstance(e, int) and e < 0 for e in extents or ()):
         fields.refuse("shape", f"is {brief(extents)}, which is no shape")
-    shape = ShapeFact(extents and [TDim.parse(e) if isinstance(e, str) else e for e in extents])
+    shape = ShapeFact(extents and [parse(e) if isinstance(e, str) else e for e in extents])
     dtype = None if type_name is None else element_type(type_name)
     format = tensor_format(fields.one("format", str))
     if dtype is not None and shape.rank is not None:
         check_format(format, dtype, shape.rank, repr(fields.one("name", str)))
     is_shape_tensor = fields.one("is_shape_tensor", bool)
-    return Buffer(fields.one("name", str), dtype, shape, format.name, is_shape_tensor)
+    return Buffer(fields.one("name", str), dtype, shape, format.name, is_shape_tensor, assumptions)
 
 
-def _declared(buffer: Buffer, fields: Fields) -> Declared:
+def _read_input(fields: Fields, parse: Callable[[str], TDim]) -> Buffer:
+    buffer = _read_buffer(fields, parse)
     if buffer.dtype is None or buffer.shape.rank is None:
         fields.refuse("shape", "or its dtype is missing")
     for index, extent in enumerate(buffer.shape):
         if extent is None or (extent.symbols and not is_symbol(extent)):
             fields.refuse(f"shape[{index}]", "must be a number or an axis's name")
-    declared = declared_input(buffer)
-    if declared.is_shape_tensor != buffer.is_shape_tensor:
+    if buffer.is_shape_tensor and not can_be_shape_tensor(buffer):
         fields.refuse("is_shape_tensor", "does not go with its type and shape")
-    return declared
+    return buffer
 
 
-def _read_profile(fields: Fields, inputs: Sequence[Declared]) -> ResolvedProfile:
+def _read_profile(fields: Fields, signature: Signature) -> ResolvedProfile:
     axes = fields.table("axes")
     ranges = {name: [axes.table(name).one(end, int) for end in Range._fields] for name in axes.raw}
-    resolution = Resolution(Profile(ranges, name=fields.optional("name", str)), inputs)
+    resolution = Resolution(Profile(ranges, name=fields.optional("name", str)), signature)
     if resolution.faults:
         fields.refuse("axes", f"do not fit the inputs ({resolution.faults[0].splitlines()[0]})")
     profile = resolution.resolved()

@@ -1,6 +1,5 @@
 """`Manifest`: the file `<engine>.json`, and the questions that it answers."""
 
-import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,17 +9,19 @@ from typing import Any, Self
 
 from dims64.core.files import StrPath, file_errors, likely_cause, replacing
 from dims64.errors import Dims64Error, FileError, FormatError
-from dims64.manifest.document import Fields, checked_json, read_checked
+from dims64.manifest.document import Fields, checked_json, read_checked, upgraded
 from dims64.manifest.paths import FORMAT_NAME, engine_and_manifest, manifest_of, require_replaceable
 from dims64.manifest.plan import Plan, Planner
 from dims64.profile.checked import Checked
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MANIFEST_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
 class Manifest:
+    """What is known of a built engine. `build` makes one, and `Manifest.load` reads it back."""
+
     checked: Checked
     """The engine's inputs, outputs and profiles, and the conditions of its graph."""
     tensorrt: str
@@ -34,10 +35,15 @@ class Manifest:
 
     @classmethod
     def load(cls, path: StrPath, *, verify: bool = True) -> Self:
-        """Reads the manifest of an engine. `path` is either file.
+        """Reads the manifest of an engine.
 
-        With `verify`, it also reads the engine, and refuses a manifest that is of another. A
-        manifest with no engine beside it opens by its own name, for a server that only checks.
+        Args:
+            path: Either file. A manifest with no engine beside it opens by its own name.
+            verify: Also reads the engine, and refuses a manifest that is of another.
+
+        Raises:
+            FileError: A file is missing or cannot be read.
+            FormatError: The manifest is damaged, too new, or of another engine.
         """
         engine, own = engine_and_manifest(path)
         if engine.suffix.lower() == ".onnx":
@@ -54,16 +60,20 @@ class Manifest:
         except Dims64Error as error:
             raise FormatError(f"cannot read {own} as an engine's manifest: {error}") from error
         if verify and (engine.exists() or Path(path) != own):
+            from hashlib import file_digest  # it loads OpenSSL, which planning does not need
+
             with file_errors("read", engine), engine.open("rb") as file:
-                manifest._require(engine, hashlib.file_digest(file, "sha256"), file.tell())
+                manifest._require(engine, file_digest(file, "sha256").hexdigest(), file.tell())
         return manifest
 
     def read_engine(self, path: StrPath) -> bytes:
-        """The engine's bytes, if they are the ones that this manifest describes."""
+        """The engine's bytes, read from `path`. `FormatError` if they are another engine's."""
+        from hashlib import sha256
+
         engine, _ = engine_and_manifest(path)
         with file_errors("read", engine):
             data = engine.read_bytes()
-        self._require(engine, hashlib.sha256(data), len(data))
+        self._require(engine, sha256(data).hexdigest(), len(data))
         return data
 
     def save_with(self, engine: memoryview, path: StrPath) -> None:
@@ -80,12 +90,22 @@ class Manifest:
     ) -> Plan:
         """Checks a request's input shapes, picks its profile, and sizes every buffer.
 
-        `values` gives shape tensors' values. An input may be left out if the others settle it.
-        Raises `ShapeError`, naming each axis that is out of range. Threads may share a manifest.
+        Threads may share a manifest.
+
+        Args:
+            shapes: Each input's shape. One may be left out if the others settle its axes.
+            values: Each shape tensor's values.
+
+        Returns:
+            The `Plan`. Its `is_certain` is False if the graph may still refuse these sizes.
+
+        Raises:
+            ShapeError: The engine does not take the request. It names each axis that is wrong.
         """
         return self._planner.plan(shapes, values)
 
     def to_json(self) -> dict[str, Any]:
+        """The content of the manifest's file."""
         return {
             "format": FORMAT_NAME,
             "version": FORMAT_VERSION,
@@ -101,14 +121,16 @@ class Manifest:
 
     @classmethod
     def from_json(cls, document: Any) -> Self:
+        """Reads what `to_json` gave in any release. `FormatError` names a field that is wrong."""
         if not isinstance(document, dict) or document.get("format") != FORMAT_NAME:
             raise FormatError("it is JSON of another kind, which `dims64 build` did not write")
-        fields = Fields(document)
-        if (version := fields.one("version", int)) != FORMAT_VERSION:
+        version = Fields(document).one("version", int)
+        if not 1 <= version <= FORMAT_VERSION:
             raise FormatError(
-                f"it has format version {version}, but this dims64 reads {FORMAT_VERSION}; "
+                f"it has format version {version}, but this dims64 reads up to {FORMAT_VERSION}; "
                 "upgrade dims64"
             )
+        fields = Fields(upgraded(document) if version == 1 else document)
         engine = fields.table("engine")
         return cls(
             read_checked(fields),
@@ -126,8 +148,8 @@ class Manifest:
     def _planner(self) -> Planner:
         return Planner(self.checked)
 
-    def _require(self, engine: Path, digest: "hashlib._Hash", size: int) -> None:
-        if digest.hexdigest() == self.engine_sha256:
+    def _require(self, engine: Path, digest: str, size: int) -> None:
+        if digest == self.engine_sha256:
             return
         with file_errors("read", engine), engine.open("rb") as file:
             cause = likely_cause(file.read(64))

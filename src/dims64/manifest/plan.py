@@ -1,27 +1,23 @@
 """Checks one request against an engine's profiles, and sizes its buffers."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
-from math import prod
-from typing import Any, NamedTuple, NoReturn, TypeAlias
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dims64.errors import ShapeError
-from dims64.layout import nbytes
-from dims64.profile.buffers import Buffer
+from dims64.errors import ShapeError, ShapeTypeError
+from dims64.manifest.buffer_sizes import BufferSizes, ReadOnly, Shape
 from dims64.profile.checked import Checked
 from dims64.profile.ranges import box_of
 from dims64.profile.resolve import ResolvedProfile
-from dims64.signature.binding import Binder, listed
-from dims64.signature.limits import domains
+from dims64.signature.signature import flattened
+from dims64.signature.verdict import Requirements
 from dims64.symbolic import Condition
-from dims64.symbolic.sizes.accepted import AcceptedSizes, accepted_sizes, essential, requirement
-from dims64.symbolic.sizes.words import state
+from dims64.symbolic.condition import holds_within
+
+if TYPE_CHECKING:
+    from dims64.symbolic.sizes import AxisSizes
 
 CACHED_PLANS = 4096
-
-Shape: TypeAlias = tuple[int | None, ...]
-_Sizer: TypeAlias = Callable[[Mapping[str, int]], tuple[Shape | None, int | None]]
 
 
 class Plan(NamedTuple):
@@ -35,39 +31,46 @@ class Plan(NamedTuple):
     nbytes: Mapping[str, int | None]
     """The size of each input's and output's buffer, padding included."""
 
+    @property
+    def is_certain(self) -> bool:
+        """Whether the graph is known to run at these sizes. False means that it cannot be told."""
+        return not isinstance(self, _UncertainPlan)
 
-class _Shared(dict[str, Any]):
-    """Read-only, since every later request of its shape gets it too. JSON and pickle take it."""
 
-    def _refuse(self, *arguments: object, **keywords: object) -> NoReturn:
-        raise TypeError("a plan is shared between requests; copy this with dict() to change it")
+class _UncertainPlan(Plan):
+    """A subclass rather than a field, so that a plan still unpacks into five."""
 
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+    __slots__ = ()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Shared, (dict(self),)
+
+_Shared = ReadOnly  # the name in pickled plans of the first release
 
 
 class Planner:
     def __init__(self, checked: Checked) -> None:
         self._checked, self._profiles = checked, checked.profiles
-        self._binder = Binder(checked.declared)
+        self._signature = checked.signature
         self._limits = [list(each.axes.items()) for each in checked.profiles]
         # Most conditions hold everywhere inside a profile, and need no test on each request.
-        self._conditions = [
-            essential(checked.conditions, box_of(each.axes)) for each in checked.profiles
+        self._requirements = [
+            Requirements(
+                [each for each in checked.conditions if not holds_within(each, box)],
+                checked.assumptions,
+                checked.conditions_complete,
+            )
+            for box in (box_of(profile.axes) for profile in checked.profiles)
         ]
-        self._inputs = _grouped(checked.inputs)
-        self._outputs = _grouped(checked.outputs)
+        self._sizes = BufferSizes(checked.inputs, checked.outputs)
+        self._solved: dict[str, AxisSizes] = {}
         self._recent: OrderedDict[object, Plan] = OrderedDict()
 
     def plan(self, shapes: Mapping[str, Any], values: Mapping[str, Any] | None) -> Plan:
         try:
             key: tuple[object, ...] = (*shapes, *map(tuple, shapes.values()))
             if values is not None:
-                key += (None, *values, *map(listed, values.values()))
+                key += (None, *values, *map(flattened, values.values()))
             plan = self._recent.get(key)
-        except (AttributeError, TypeError):  # the binder will say what is wrong
+        except (AttributeError, TypeError):  # binding will say what is wrong
             return self._new_plan(shapes, values)
         if plan is None:
             plan = self._recent[key] = self._new_plan(shapes, values)
@@ -76,21 +79,28 @@ class Planner:
         return plan
 
     def _new_plan(self, shapes: Mapping[str, Any], values: Mapping[str, Any] | None) -> Plan:
-        axes = self._binder.bind(shapes, {} if values is None else values)
+        axes = self._bind(shapes, {} if values is None else values)
         profile = self._nearest_profile(axes)
-        for condition in self._conditions[profile]:
-            if not condition.holds(axes):
-                raise ShapeError(f"{self._breach(condition, axes)}\n  {condition.explanation}")
-        inputs: dict[str, Any] = {}
-        outputs: dict[str, Shape | None] = {}
-        sizes_in_bytes = {}
-        for found, groups in ((inputs, self._inputs), (outputs, self._outputs)):
-            for names, sizer in groups:
-                shape, size = sizer(axes)
-                for name in names:
-                    found[name] = shape
-                    sizes_in_bytes[name] = size
-        return Plan(profile, *map(_Shared, (axes, inputs, outputs, sizes_in_bytes)))
+        runs, broken, formulas_hold = self._requirements[profile].judge(axes)
+        if broken is not None:
+            raise ShapeError(f"{self._breach(broken, axes)}\n  {broken.explanation}")
+        for sizes, explanation in self._checked.refused_sizes:
+            if sizes == axes:
+                where = ", ".join(f"{name}={size}" for name, size in axes.items())
+                raise ShapeError(f"the model cannot run at {where}\n  {explanation}")
+        kind = Plan if runs else _UncertainPlan
+        return kind(profile, ReadOnly(axes), *self._sizes.at(axes, formulas_hold))
+
+    def _bind(self, shapes: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, int]:
+        axes, _, other_values, faults = self._signature.bind(shapes, values)
+        for name in other_values:
+            raise ShapeError(f"input {name!r} is no shape tensor; give only its shape")
+        if faults or len(axes) < len(self._signature.places):
+            for name, shape in shapes.items():
+                if isinstance(shape, Iterator):  # looking for it in the cache has used it up
+                    raise ShapeTypeError(f"the shape of {name!r} is an iterator; give a tuple")
+            raise ShapeError("\n".join(faults or self._signature.missing(axes)))
+        return axes
 
     def _nearest_profile(self, axes: Mapping[str, int]) -> int:
         best, least = None, 0
@@ -109,16 +119,20 @@ class Planner:
         return best
 
     def _breach(self, condition: Condition, axes: Mapping[str, int]) -> str:
+        # Only a refusal needs the solver, so a server that is sent none never loads it.
+        from dims64.symbolic.sizes.accepted import requirement, solve_axis
+        from dims64.symbolic.sizes.words import state
+
         sizes = {name: size for name, size in axes.items() if name in condition.symbols}
         if len(sizes) != 1:
             found = ", ".join(f"{name} is {size}" for name, size in sizes.items())
             return f"{state(condition)}, but {found}" if sizes else "the model cannot run"
         ((name, size),) = sizes.items()
-        return f"{requirement(name, self._accepted.axes[name], condition, size)}, but it is {size}"
-
-    @cached_property
-    def _accepted(self) -> AcceptedSizes:
-        return accepted_sizes(self._checked.conditions, domains(self._checked.declared))
+        if name not in self._solved:
+            self._solved[name] = solve_axis(
+                self._checked.conditions, name, self._signature.domains[name]
+            )
+        return f"{requirement(name, self._solved[name], condition, size)}, but it is {size}"
 
     def _misses(self, axes: Mapping[str, int]) -> Iterator[str]:
         yield "the engine was not built for these shapes; resize the request, or widen its ranges"
@@ -130,34 +144,4 @@ class Planner:
         for name, (low, _, high) in profile.axes.items():
             if not low <= axes[name] <= high:
                 allowed = low if low == high else f"{low} to {high}"
-                yield f"{self._binder.place(name)} is {axes[name]}, but must be {allowed}"
-
-
-def _grouped(buffers: Iterable[Buffer]) -> list[tuple[list[str], _Sizer]]:
-    """Buffers that are alike, as a cache's many are, get sized once."""
-    groups: dict[tuple[Any, ...], tuple[list[str], _Sizer]] = {}
-    for buffer in buffers:
-        key = (str(buffer.shape), buffer.dtype, buffer.format)
-        groups.setdefault(key, ([], _sizer(buffer)))[0].append(buffer.name)
-    return list(groups.values())
-
-
-def _sizer(buffer: Buffer) -> _Sizer:
-    if buffer.shape.rank is None:
-        return lambda _: (None, None)
-    fixed: list[Any] = [None if each is None else each.as_int() for each in buffer.shape]
-    varying = [(axis, each) for axis, each in enumerate(buffer.shape) if each and each.symbols]
-    kind = buffer.dtype if all(each is not None for each in buffer.shape) else None
-    is_linear = buffer.format == "LINEAR"
-
-    def size(axes: Mapping[str, int]) -> tuple[Shape | None, int | None]:
-        shape = fixed.copy()
-        for axis, extent in varying:
-            shape[axis] = extent.evaluate(axes)
-        if kind is None:
-            return tuple(shape), None
-        if is_linear:
-            return tuple(shape), kind.packed_bytes(prod(shape))
-        return tuple(shape), nbytes(shape, kind, buffer.format)
-
-    return size
+                yield f"{self._signature.places[name][0]} is {axes[name]}, but must be {allowed}"

@@ -1,16 +1,14 @@
 """How much data an ONNX tensor must hold, and where it may keep it."""
 
-import os
 from math import prod
-from pathlib import Path
 
 import numpy as np
 from onnx import TensorProto, helper
 
 from dims64.core.dims import INT64_MAX
 from dims64.core.element_types import BY_ONNX_CODE, ElementType
-from dims64.core.files import StrPath, file_errors
 from dims64.errors import FormatError, ShapeError, ShapeOverflowError
+from dims64.messages.external_data import ExternalData, subject
 
 _NUMPY_MAX_RANK = 64
 _STORED_WIDER = ("int8", "uint8", "int16", "uint16", "uint32")
@@ -23,10 +21,6 @@ TYPED_FIELDS = (
     "double_data",
     "uint64_data",
 )
-
-
-def subject(proto: TensorProto) -> str:
-    return f"the ONNX tensor {proto.name!r}" if proto.name else "the ONNX tensor"
 
 
 def dtype_of(proto: TensorProto) -> ElementType:
@@ -94,40 +88,8 @@ def _elements(proto: TensorProto) -> int:
     return elements
 
 
-def read_external(proto: TensorProto, folder: StrPath) -> bytes:
-    """The tensor's bytes from the file that it names, which must lie inside `folder`."""
-    entries = {entry.key: entry.value for entry in proto.external_data}
-    location = entries.get("location", "")
-    if not isinstance(location, str) or not location or "\0" in location:
-        raise FormatError(f"{subject(proto)} has external data, but names no file for it")
-    root = Path(os.path.realpath(folder))
-    path = Path(os.path.realpath(root / location))
-    if not path.is_relative_to(root):
-        raise FormatError(
-            f"{subject(proto)} keeps its data in {location!r}, which leads outside {root}; "
-            "put the file itself in that folder, and name it by a relative path"
-        )
-    with file_errors(f"read the data of {subject(proto)} from", path):
-        size = path.stat().st_size
-        if not path.is_file():
-            raise OSError("it is a folder or a device")
-        offset = _count(proto, entries, "offset", 0)
-        length = _count(proto, entries, "length", max(size - offset, 0))
-        require_data(proto, length)
-        if offset + length > size:
-            raise FormatError(
-                f"{path} is cut short: it ends at byte {size:,}, "
-                f"but {subject(proto)} runs to byte {offset + length:,}; copy it again"
-            )
-        with path.open("rb") as file:
-            file.seek(offset)
-            return file.read(length)
-
-
-def _count(proto: TensorProto, entries: dict[str, str], key: str, default: int) -> int:
-    text = entries.get(key, str(default))
-    if not (text.isascii() and text.isdigit() and len(text) <= len(str(INT64_MAX))):
-        raise FormatError(
-            f"the external data of {subject(proto)} has {key} {text!r}; it must count bytes"
-        )
-    return int(text)
+def read_external(proto: TensorProto, data: ExternalData) -> bytes:
+    """The tensor's bytes, which are counted against its dims before any is read."""
+    data.readable_path()
+    require_data(proto, size := data.size())
+    return data.read(size)

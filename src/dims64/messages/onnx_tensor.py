@@ -14,6 +14,7 @@ from dims64.core.element_types import ElementType, element_type
 from dims64.core.extents import read_shape
 from dims64.core.files import StrPath, replacing
 from dims64.errors import FormatError, ShapeError, ShapeOverflowError, ShapeTypeError
+from dims64.messages.external_data import ExternalData, subject
 from dims64.messages.framing import (
     LENGTH_DELIMITED,
     MAX_MESSAGE_BYTES,
@@ -27,7 +28,6 @@ from dims64.messages.onnx_data import (
     read_external,
     require_data,
     require_values_fit,
-    subject,
 )
 from dims64.messages.opening import opened
 from dims64.messages.schema import merge_bytes
@@ -129,8 +129,8 @@ class OnnxTensor(Message):
             raise ShapeTypeError(f"from_proto takes a TensorProto, not a {type(proto).__name__}")
         tensor = cls()
         tensor._assign(proto)
-        if folder is not None:
-            tensor._read_external(folder)
+        if folder is not None and proto.data_location == TensorProto.EXTERNAL:
+            tensor._read_external(ExternalData.inside(proto, folder))
         return tensor
 
     def to_proto(self) -> TensorProto:
@@ -184,7 +184,8 @@ class OnnxTensor(Message):
         tensor = cls()
         with opened(path, cls._TITLE) as data:
             tensor._merge(data)
-            tensor._read_external(Path(path).parent)
+            if tensor._proto.data_location == TensorProto.EXTERNAL:
+                tensor._read_external(ExternalData.beside(tensor._proto, Path(path)))
             tensor.check()
         return tensor
 
@@ -235,11 +236,10 @@ class OnnxTensor(Message):
         else:
             self._proto, self._raw = proto, raw
 
-    def _read_external(self, folder: StrPath) -> None:
-        if self._proto.data_location == TensorProto.EXTERNAL:
-            self._raw = read_external(self._proto, folder)
-            self._proto.ClearField("data_location")
-            self._proto.ClearField("external_data")
+    def _read_external(self, data: ExternalData) -> None:
+        self._raw = read_external(self._proto, data)
+        self._proto.ClearField("data_location")
+        self._proto.ClearField("external_data")
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, OnnxTensor):

@@ -6,9 +6,7 @@ from dims64.core.element_types import BY_ONNX_CODE
 from dims64.errors import ModelError
 from dims64.model.schema import ModelProto, ValueInfoProto
 from dims64.model.shape_tensors import shape_deciding_tensors
-from dims64.signature.spec import Axis, Declared
-
-_NO_NAMES = ("", "?")  # PaddlePaddle calls every unnamed axis "?"
+from dims64.signature.spec import NO_NAMES, Axis, Declared
 
 
 def declared_inputs(model: ModelProto) -> tuple[Declared, ...]:
@@ -41,4 +39,4 @@ def _axes(value: ValueInfoProto) -> Iterator[Axis]:
         if dim.HasField("dim_value"):
             yield dim.dim_value if dim.dim_value >= 0 else None
         else:
-            yield None if dim.dim_param in _NO_NAMES else dim.dim_param
+            yield None if dim.dim_param in NO_NAMES else dim.dim_param

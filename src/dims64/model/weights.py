@@ -1,56 +1,55 @@
 """Checks that the weight files which a model refers to are there."""
 
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
-from dims64.core.files import file_errors, likely_cause
-from dims64.errors import FileError, ModelError
+from dims64.errors import FileError, FormatError, ModelError
+from dims64.messages.external_data import ExternalData
 from dims64.model.file import OnnxModel
-from dims64.model.schema import GraphProto, NodeProto, TensorProto
+from dims64.model.schema import GraphProto, ModelProto, NodeProto, TensorProto
 
 
 def require_weights(model: OnnxModel) -> None:
     """Names a weight file that is missing or short, which TensorRT reports as "no outputs"."""
-    for location, needed in _needed_bytes(model).items():
-        relative = PurePath(location)
-        if relative.is_absolute() or ".." in relative.parts or "\0" in location:
+    for data in _last_in_each_file(model):
+        if PurePath(data.location).is_absolute() or ".." in PurePath(data.location).parts:
             raise ModelError(
-                f"{model.path} keeps weights in {location!r}, outside its own folder; "
-                "save the model again with its weights beside it"
+                f"{model.path} names its weights {data.location!r}, which TensorRT does not "
+                "follow; save the model again with its weights beside it"
             )
-        path = model.path.parent / location
-        with file_errors("read the weight file", path):
-            if not path.is_file():
-                raise FileError(
-                    f"the weight file {path} is missing; {model.path.name} needs it beside itself"
-                )
-            if (size := path.stat().st_size) < needed:
-                with path.open("rb") as file:
-                    cause = likely_cause(file.read(64)) or "download or copy it again"
-                raise FileError(f"the weight file {path} has {size:,} of {needed:,} bytes: {cause}")
+        if not os.path.isfile(data.path):  # noqa: PTH113  (Path.is_file raises for a long name)
+            raise FileError(
+                f"the weight file {data.path} is missing; {model.path.name} needs it beside itself"
+            )
+        try:
+            data.size()
+        except FormatError as error:
+            raise FileError(f"the weight file {error}") from error
 
 
 def weight_files(model: OnnxModel) -> list[Path]:
-    return [model.path.parent / location for location in _needed_bytes(model)]
+    return [data.path for data in _last_in_each_file(model)]
 
 
-def _needed_bytes(model: OnnxModel) -> dict[str, int]:
-    tensors = list(_graph_tensors(model.proto.graph))
-    for function in model.proto.functions:
-        tensors += _node_tensors(function.node)
-    needed: dict[str, int] = {}
-    for tensor in tensors:
-        if tensor.data_location == TensorProto.EXTERNAL:
-            fields = {entry.key: entry.value for entry in tensor.external_data}
-            try:
-                end = int(fields.get("offset", 0)) + int(fields.get("length", 0))
-                needed[fields["location"]] = max(end, needed.get(fields["location"], 0))
-            except (KeyError, ValueError) as error:
-                raise ModelError(
-                    f"the weight {tensor.name!r} has a malformed reference to its file, {fields}; "
-                    "export the model again"
-                ) from error
-    return needed
+def stored_tensors(model: ModelProto) -> Iterator[TensorProto]:
+    """Every initializer and tensor attribute, those of subgraphs and functions too."""
+    yield from _graph_tensors(model.graph)
+    for function in model.functions:
+        yield from _node_tensors(function.node)
+
+
+def _last_in_each_file(model: OnnxModel) -> list[ExternalData]:
+    try:
+        stored = [
+            ExternalData.inside(tensor, model.path.parent)
+            for tensor in stored_tensors(model.proto)
+            if tensor.data_location == TensorProto.EXTERNAL
+        ]
+    except FormatError as error:
+        raise ModelError(str(error)) from error
+    stored.sort(key=lambda data: data.offset + (data.length or 0))
+    return list({data.location: data for data in stored}.values())
 
 
 def _graph_tensors(graph: GraphProto) -> Iterator[TensorProto]:

@@ -1,31 +1,44 @@
 """Each input's and output's memory format, and the bytes that its buffer takes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf
 from typing import Any
 
+from dims64.core.dims import INT64_MAX
 from dims64.core.element_types import ElementType
+from dims64.core.extents import read_shape
 from dims64.errors import ShapeError, ShapeOverflowError
-from dims64.layout import nbytes
-from dims64.profile.ranges import Range, box_of, sizes_at
-from dims64.signature.spec import Axis, Declared
-from dims64.symbolic import ShapeFact, TDim
+from dims64.layout.formats import check_format, padded_bytes
+from dims64.profile.ranges import Range, box_of
+from dims64.signature.spec import Axis, TensorSpec
+from dims64.symbolic import Condition, ShapeFact, TDim
+from dims64.symbolic.condition import holds_within
+from dims64.symbolic.tdim import is_symbol
 
 
 @dataclass(frozen=True)
-class Buffer:
-    """An input or output of the engine."""
+class Buffer(TensorSpec):
+    """An input or output of the engine.
+
+    Args:
+        name: The tensor's name.
+        dtype: The engine's type, which for float64 is narrower than the file's.
+        shape: In terms of the input axes. An extent is None if only a run can tell.
+        format: The name of its memory format.
+        is_shape_tensor: Whether its values, rather than its extents, have ranges.
+        assumptions: What `shape` rests on. At sizes that fail one, no extent is known.
+    """
 
     name: str
     dtype: ElementType | None
-    """The engine's type, which for float64 is narrower than the file's."""
     shape: ShapeFact
-    """In terms of the input axes. An extent is None if it is unknown, or known only after a run."""
     format: str = "LINEAR"
     is_shape_tensor: bool = False
+    assumptions: tuple[Condition, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
+        """Its entry in a manifest, which lists the assumptions once for all outputs."""
         return {
             "name": self.name,
             "dtype": self.dtype and self.dtype.name,
@@ -35,29 +48,58 @@ class Buffer:
         }
 
     def shape_at(self, axes: Mapping[str, Range], end: str) -> tuple[int | None, ...] | None:
+        """Its shape with all `axes` at their "min", "opt" or "max". None is what is not known."""
         if self.shape.rank is None:
             return None
-        values = sizes_at(axes, end)
-        return tuple(_extent_at(extent, values) for extent in self.shape)
+        needed = self.shape.symbols.union(*(each.symbols for each in self.assumptions))
+        sizes = {name: getattr(axes[name], end) for name in needed if name in axes}
+        if not all(c.symbols <= sizes.keys() and c.holds(sizes) for c in self.assumptions):
+            return (None,) * self.shape.rank
+        return tuple(_extent_at(extent, sizes) for extent in self.shape)
 
     def nbytes_at(self, axes: Mapping[str, Range], end: str) -> int | None:
+        """The bytes that `shape_at` takes, or None if an extent is not known."""
         return self.nbytes_of(self.shape_at(axes, end))
 
     def shape_bound(self, axes: Mapping[str, Range]) -> tuple[int | None, ...] | None:
-        """No shape inside the ranges passes this. That at max may: `x[k:]` shrinks as k grows."""
+        """A shape that none within `axes` exceeds. It may pass max's: `x[k:]` shrinks with k."""
         if self.shape.rank is None:
             return None
-        box = box_of(axes)
+        needed = self.shape.symbols.union(*(each.symbols for each in self.assumptions))
+        box = box_of({name: axes[name] for name in needed if name in axes})
+        if not all(holds_within(each, box) for each in self.assumptions):
+            return (None,) * self.shape.rank
         highs = (inf if extent is None else extent.bounds(box)[1] for extent in self.shape)
         return tuple(None if high == inf else max(int(high), 0) for high in highs)
 
     def nbytes_of(self, shape: tuple[int | None, ...] | None) -> int | None:
+        """The bytes that `shape` takes in its type and format, or None if that cannot be told."""
         if shape is None or None in shape or self.dtype is None:
             return None
         try:
-            return nbytes(shape, self.dtype, self.format)
+            extents = read_shape(shape, dynamic=False)
+            format = check_format(self.format, self.dtype, len(extents))
+            size = padded_bytes(format, extents, self.dtype)
         except (ShapeError, ShapeOverflowError):  # a string, or a size that was forced through
             return None
+        return size if size <= INT64_MAX else None
+
+    @property
+    def _axes(self) -> tuple[Axis, ...] | None:
+        if self.shape.rank is None:
+            return None
+        return tuple(
+            None if (axis := _axis(extent)) == self.slot(index) else axis
+            for index, extent in enumerate(self.shape)
+        )
+
+
+def _axis(extent: TDim | None) -> Axis:
+    if extent is None:
+        return None
+    return (
+        min(extent.symbols) if is_symbol(extent) else str(extent) if extent.symbols else int(extent)
+    )
 
 
 def shape_json(shape: ShapeFact) -> list[int | str | None] | None:
@@ -73,14 +115,3 @@ def _extent_at(extent: TDim | None, values: Mapping[str, int]) -> int | None:
     except ShapeError:
         return None
     return None if size is None or size < 0 else size
-
-
-def declared_input(buffer: Buffer) -> Declared:
-    """The reverse of `input_buffer`."""
-    plain = Declared(buffer.name, buffer.dtype, None, buffer.is_shape_tensor)
-    axes: list[Axis] = []
-    for index, extent in enumerate(buffer.shape):
-        assert extent is not None  # an input's extent is a number or a symbol
-        name = min(extent.symbols, default=None)
-        axes.append(int(extent) if name is None else None if name == plain.slot(index) else name)
-    return replace(plain, shape=tuple(axes))

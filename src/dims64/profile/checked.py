@@ -1,12 +1,22 @@
 """`Checked`: profiles that agree with a model."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-from dims64.profile.buffers import Buffer, declared_input
+from dims64.profile.buffers import Buffer
 from dims64.profile.resolve import ResolvedProfile
+from dims64.signature.signature import Signature
 from dims64.signature.spec import Declared
 from dims64.symbolic import Condition
+
+
+class RefusedSizes(NamedTuple):
+    """A min, opt or max that was found not to run, though no formula says so."""
+
+    sizes: Mapping[str, int]
+    explanation: str
 
 
 @dataclass(frozen=True)
@@ -20,12 +30,22 @@ class Checked:
     conditions_complete: bool
     """False if part of the graph could not be seen through, so that it may refuse other sizes."""
     warnings: tuple[str, ...]
+    assumptions: tuple[Condition, ...] = ()
+    """What the conditions and the outputs' shapes rest on, unless it holds in every profile."""
+    refused_sizes: tuple[RefusedSizes, ...] = ()
+    """Only a forced build has any."""
+
+    @cached_property
+    def signature(self) -> Signature:
+        """The inputs and their dynamic axes."""
+        return Signature(self.inputs)
 
     @cached_property
     def declared(self) -> tuple[Declared, ...]:
-        """The inputs by their axes' names, as profiles are resolved against them."""
-        return tuple(map(declared_input, self.inputs))
+        """The inputs, as a model would declare them."""
+        return tuple(Declared(b.name, b.dtype, b._axes, b.is_shape_tensor) for b in self.inputs)
 
     @property
     def buffers(self) -> tuple[Buffer, ...]:
+        """The inputs, then the outputs."""
         return (*self.inputs, *self.outputs)

@@ -157,3 +157,8 @@ def _integers(given: Any, subject: str) -> tuple[int, ...]:
         read_integer(item, f"axis {index} of {subject}")
         for index, item in enumerate(_items(given, subject))
     )
+
+
+def symbols_of(given: ShapeRange | tuple[TDim, ...]) -> set[str]:
+    extents = () if isinstance(given, ShapeRange) else given
+    return {name for extent in extents for name in extent.symbols}

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from math import prod
 
 from dims64.errors import ShapeError
-from dims64.signature.spec import Declared
 
 MAX_EXTENT = 2**31 - 1
 """The struct holds int64, but TensorRT checks an extent as int32 and its parser keeps 32 bits."""
@@ -14,10 +13,6 @@ MAX_VOLUME = 2**40
 
 NARROWED_TYPES = {"float64": "float32"}
 """What TensorRT's parser makes of a type that it lacks. It refuses the others."""
-
-# 0 is left out of what is said of an axis, since few graphs take it and few users ask for it.
-_EXTENTS = range(1, MAX_EXTENT + 1)
-_VALUES = range(-MAX_EXTENT - 1, MAX_EXTENT + 1)
 
 
 def volume_fault(subject: str, largest: Sequence[int]) -> str | None:
@@ -36,13 +31,3 @@ def require_extents_fit(shape: Iterable[int], subject: str) -> None:
                 f"axis {axis} of {subject} is {extent}, but TensorRT allows at most {MAX_EXTENT}; "
                 "split the axis in two"
             )
-
-
-def domains(inputs: Sequence[Declared]) -> dict[str, range]:
-    """The sizes to consider for each dynamic axis, and the values for each shape tensor."""
-    return {
-        name: _VALUES if declared.is_shape_tensor else _EXTENTS
-        for declared in inputs
-        for name in declared.variables
-        if isinstance(name, str)
-    }

@@ -8,7 +8,7 @@ from dims64.errors import ShapeOverflowError
 from dims64.symbolic import TDim
 from dims64.symbolic.periods import compact
 from dims64.symbolic.tdim import from_terms, terms_of
-from dims64.symbolic.terms import as_atom, atoms
+from dims64.symbolic.terms import as_atom, atoms, of_atom
 
 MAX_FORMULA = 2000
 """About the most characters in the formula for a size."""
@@ -68,3 +68,11 @@ def operands_of(kind: str, extent: Extent) -> list[Extent]:
     if atom is None or atom.kind != kind:
         return []
     return [plain(from_terms(operand)) for operand in atom.operands]
+
+
+def factors_of(extent: Extent) -> list[Extent]:
+    """The factors of a product such as `4*H*W`. A sum is its own only factor."""
+    if isinstance(extent, int) or len(terms_of(extent)) != 1:
+        return [extent]
+    ((product, coefficient),) = terms_of(extent)
+    return [coefficient, *(from_terms(of_atom(atom)) for atom in product)]

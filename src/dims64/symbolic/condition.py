@@ -1,15 +1,16 @@
 """`Condition`: something that an operator requires of the sizes."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import eq, le
 from typing import Literal, SupportsIndex, TypeAlias
 
 from dims64.core.text import choices
-from dims64.errors import FormatError, ShapeError
+from dims64.errors import FormatError, ShapeError, ShapeOverflowError
+from dims64.symbolic.intervals import Interval
 from dims64.symbolic.tdim import TDim, from_terms, terms_of
-from dims64.symbolic.terms import split_constant
+from dims64.symbolic.terms import is_total, split_constant
 
 Relation: TypeAlias = Literal["==", "<=", "divides", "broadcasts"]
 
@@ -100,3 +101,53 @@ class Condition:
 
 def first_broken(conditions: Iterable[Condition], sizes: Mapping[str, int]) -> Condition | None:
     return next((each for each in conditions if not each.holds(sizes)), None)
+
+
+def unguarded(condition: Condition, box: Mapping[str, Interval]) -> Condition:
+    """Without its guard, if that is never 0 within `box`."""
+    if not condition.guard.symbols:
+        return condition
+    low, high = condition.guard.bounds(box)
+    return replace(condition, guard=TDim(1)) if low > 0 or high < 0 else condition
+
+
+def substituted(condition: Condition, values: Mapping[str, TDim | int]) -> Condition:
+    """The condition with some symbols replaced. If a side then has no value, it is false."""
+    try:
+        guard = condition.guard.substitute(values)
+    except (ShapeError, ShapeOverflowError):
+        return replace(condition, relation="==", left=TDim(0), right=TDim(1), guard=TDim(1))
+    try:
+        left, right = condition.left.substitute(values), condition.right.substitute(values)
+    except (ShapeError, ShapeOverflowError):
+        return replace(condition, relation="==", left=TDim(0), right=TDim(1), guard=guard)
+    return replace(condition, left=left, right=right, guard=guard)
+
+
+def holds_within(condition: Condition, box: Mapping[str, Interval]) -> bool:
+    """Whether bounds alone prove it at every size in `box`. False means only "not proved"."""
+    left, right = condition.left, condition.right
+    if not condition.symbols:
+        return condition.holds({})
+    if not is_defined(condition):
+        return False
+    if condition.relation == "divides":
+        low, high = left.bounds(box)
+        return (low > 0 or high < 0) and not right % left
+    low, high = (left - right).bounds(box)
+    return high <= 0 if condition.relation == "<=" else low == high == 0
+
+
+def is_defined(condition: Condition) -> bool:
+    """Whether all its parts have a value at every size."""
+    parts = condition.left, condition.right, condition.guard
+    return all(is_total(terms_of(part)) for part in parts)
+
+
+def by_axis(conditions: Iterable[Condition]) -> dict[str, list[Condition]]:
+    """The conditions that have a single symbol, under that symbol."""
+    grouped: dict[str, list[Condition]] = {}
+    for condition in conditions:
+        if len(condition.symbols) == 1:
+            grouped.setdefault(min(condition.symbols), []).append(condition)
+    return grouped

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from math import inf
 from typing import TypeAlias
 
-from dims64.symbolic.terms import Atom, Terms
+from dims64.symbolic.terms import Atom, Terms, nearest_float32
 
 Interval: TypeAlias = tuple[float, float]
 """The least and greatest value, both included. Each is an int, or infinite."""
@@ -31,6 +31,8 @@ def function_bounds(atom: Atom, of_sum: Callable[[Terms], Interval]) -> Interval
     lows, highs = zip(*intervals, strict=True)
     if atom.kind == "floordiv":
         return _quotient(*intervals)
+    if atom.kind == "float32":
+        return _rounded(lows[0]), _rounded(highs[0])
     if atom.kind == "min":
         return min(lows), min(highs)
     if atom.kind == "max":
@@ -51,6 +53,10 @@ def bounds(terms: Terms, of_symbol: Callable[[str], Interval] = lambda _: ANY) -
         return sum_bounds(inner, of_atom)
 
     return of_sum(terms)
+
+
+def _rounded(bound: float) -> float:
+    return bound if abs(bound) == inf else nearest_float32(int(bound))
 
 
 def _times(left: Interval, right: Interval) -> Interval:

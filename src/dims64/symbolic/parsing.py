@@ -3,16 +3,17 @@
 import re
 from codecs import decode
 from collections.abc import Callable, Mapping
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from dims64.core.text import choices, printable
 from dims64.errors import UsageError
 from dims64.symbolic.division import ceil_divide, floor_divide, remainder
-from dims64.symbolic.extremes import broadcast, extreme
+from dims64.symbolic.functions import call
 from dims64.symbolic.printing import BARE_NAME, symbol_atom
 from dims64.symbolic.terms import (
     MAX_BITS,
     MAX_DEPTH,
+    Function,
     Terms,
     add,
     constant,
@@ -31,7 +32,7 @@ _SHOWN = 40  # characters either side of a fault
 _Operations = Mapping[str, Callable[[Terms, Terms], Terms]]
 _PRODUCTS: _Operations = {"*": multiply, "//": floor_divide, "%": remainder}
 _ROUNDINGS: _Operations = {"floor": floor_divide, "ceil": ceil_divide}
-_FUNCTIONS = ("min", "max", "broadcast", *_ROUNDINGS)
+_FUNCTIONS = ("min", "max", "broadcast", "float32", *_ROUNDINGS)
 
 
 def parse(text: str) -> Terms:
@@ -129,16 +130,10 @@ class _Parser:
             result = _ROUNDINGS[function](numerator, self.signed())
         else:
             operands = [self.sum()]
-            while function and self.token == ",":
+            while function not in ("", "float32") and self.token == ",":
                 self.advance()
                 operands.append(self.sum())
-            result = _call(function, operands) if function else operands[0]
+            result = call(cast("Function", function), operands) if function else operands[0]
         self.expect(")", "')'")
         self.brackets -= 1
         return result
-
-
-def _call(function: str, operands: list[Terms]) -> Terms:
-    if function == "broadcast":
-        return broadcast(operands)
-    return extreme("min" if function == "min" else "max", operands)

@@ -7,7 +7,8 @@ from typing import Any, SupportsIndex
 
 from dims64.core.text import listing
 from dims64.errors import ShapeError, ShapeTypeError
-from dims64.symbolic import division, evaluation, extremes, intervals, parsing, printing
+from dims64.symbolic import division, evaluation, functions, intervals, parsing, printing
+from dims64.symbolic.folder import Folded, Folder, fold_terms
 from dims64.symbolic.intervals import ANY, Interval
 from dims64.symbolic.terms import (
     Terms,
@@ -107,14 +108,14 @@ class TDim:
         return from_terms(division.ceil_divide(_terms(self), _terms(divisor)))
 
     def min(self: SupportsIndex, *others: SupportsIndex) -> "TDim":
-        return from_terms(extremes.extreme("min", map(_terms, (self, *others))))
+        return from_terms(functions.extreme("min", map(_terms, (self, *others))))
 
     def max(self: SupportsIndex, *others: SupportsIndex) -> "TDim":
-        return from_terms(extremes.extreme("max", map(_terms, (self, *others))))
+        return from_terms(functions.extreme("max", map(_terms, (self, *others))))
 
     def broadcast(self: SupportsIndex, *others: SupportsIndex) -> "TDim":
         """The operand that is not 1, if any. It has no value where two such operands differ."""
-        return from_terms(extremes.broadcast(map(_terms, (self, *others))))
+        return from_terms(functions.broadcast(map(_terms, (self, *others))))
 
     __add__ = __radd__ = _operator(add)
     __mul__ = __rmul__ = _operator(multiply)
@@ -162,8 +163,13 @@ class TDim:
         return TDim.parse, (str(self),)
 
 
+def fold(dim: TDim, folder: Folder[Folded]) -> Folded:
+    """How other packages read a formula's structure."""
+    return fold_terms(dim._terms, folder)
+
+
 def terms_of(dim: TDim) -> Terms:
-    """The normal form, which is private to dims64: pairs of a product of atoms and its factor."""
+    """The normal form, which is private to `symbolic`: products of atoms, with coefficients."""
     return dim._terms
 
 
@@ -193,3 +199,7 @@ def _text(value: str, subject: str) -> str:
     if not isinstance(value, str):
         raise ShapeTypeError(f"{subject} must be text, not {brief(value)}")
     return str(value)
+
+
+def is_symbol(extent: TDim) -> bool:
+    return len(extent.symbols) == 1 and extent == TDim.symbol(*extent.symbols)

@@ -11,8 +11,10 @@ MAX_TERMS = 1024
 MAX_FACTORS = 64
 MAX_BITS = 4096
 MAX_CHARACTERS = 50_000
+FLOAT32_BITS = 24
 
-Kind: TypeAlias = Literal["symbol", "floordiv", "min", "max", "broadcast"]
+Function: TypeAlias = Literal["floordiv", "min", "max", "broadcast", "float32"]
+Kind: TypeAlias = Literal["symbol"] | Function
 Product: TypeAlias = tuple["Atom", ...]
 """Sorted, with an atom repeated for a power. The constant term's is empty."""
 Terms: TypeAlias = tuple[tuple[Product, int], ...]
@@ -161,3 +163,12 @@ def _checked(number: int) -> int:
     if number.bit_length() > MAX_BITS:
         raise too_large(f"holds a number of more than {MAX_BITS} bits")
     return number
+
+
+def nearest_float32(number: int) -> int:
+    """What a float32 makes of an integer: its 24 leading bits, rounded half to even."""
+    spare = number.bit_length() - FLOAT32_BITS
+    if spare <= 0:
+        return number
+    kept, lost = divmod(number, 1 << spare)
+    return (kept + (2 * lost + kept % 2 > 1 << spare)) << spare

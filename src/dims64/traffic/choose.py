@@ -64,7 +64,7 @@ def _tiles(region: Region, count: int, constraints: Constraints) -> list[Box]:
 def _just_past(last: Point, first: Point, constraints: Constraints) -> Point:
     """The least point after `last` on the way to `first`, or `last` itself if that cannot run."""
     after = tuple(
-        size if size == limit else constraints.next_size(axis, size)
+        size if size == limit else min(constraints.next_size(axis, size), limit)
         for axis, (size, limit) in enumerate(zip(last, first, strict=True))
     )
     return after if constraints.can_be_min(after) else last

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from dims64.errors import FormatError
+from dims64.signature.signature import Signature
 from dims64.signature.spec import Declared
 from dims64.traffic.cells import Cells, Integers
 
@@ -41,9 +42,9 @@ class Vocabulary:
         self._columns = {COUNT: Column(())}
         for declared in self.dynamic_inputs:
             self._columns[declared.name] = Column(declared.variables, declared)
-            for index, variable in enumerate(declared.variables):
-                for position in (index, index - len(declared.variables)):
-                    self._columns[declared.slot(position)] = Column((variable,))
+        for spelling, place in Signature(self.dynamic_inputs).spellings.items():
+            if spelling != place.variable or spelling == place.owner.slot(place.position):
+                self._columns.setdefault(spelling, Column((place.variable,)))
         self._columns |= {name: Column((name,)) for name in wanted}
         uses = Counter(map(_loose, self._columns))
         self._loose = {_loose(n): c for n, c in self._columns.items() if uses[_loose(n)] == 1}

@@ -5,20 +5,25 @@ from math import prod
 from typing import TypeAlias
 
 from dims64.analysis import Analysis
+from dims64.checking.repair import repaired_point
 from dims64.core.text import listing
 from dims64.errors import UsageError
+from dims64.profile.derived import implied_formulas
 from dims64.profile.ranges import Range, sizes_at
-from dims64.signature.limits import MAX_EXTENT, MAX_VOLUME, domains
+from dims64.signature.limits import MAX_EXTENT, MAX_VOLUME
+from dims64.signature.signature import Signature
 from dims64.signature.spec import Declared
+from dims64.signature.verdict import Requirements
 from dims64.symbolic import Condition, TDim
-from dims64.symbolic.condition import first_broken
+from dims64.symbolic.condition import by_axis, substituted
+from dims64.symbolic.prover.implication import unproved, without_implied
 from dims64.symbolic.sizes import SizeSet, accepted_sizes
-from dims64.symbolic.sizes.accepted import essential, substituted
-from dims64.symbolic.sizes.solve import narrow
 from dims64.symbolic.sizes.words import state
 
 Point: TypeAlias = tuple[int, ...]
-"""A size for each of `Rules.axes`."""
+"""A size for each of `Constraints.axes`."""
+_MOST_NODES_WALKED = 50_000  # well under a second
+_NODES_A_WALK = 10  # what starting a walk costs
 
 
 class Constraints:
@@ -27,20 +32,28 @@ class Constraints:
     def __init__(
         self, inputs: Sequence[Declared], analysis: Analysis, given: Mapping[str, Range]
     ) -> None:
+        self._walked: dict[Point, Condition | None] = {}
+        self._most_walks = _MOST_NODES_WALKED // (len(list(analysis.tensor_names)) + _NODES_A_WALK)
+        self.gave_up = False
+        self.is_complete = analysis.is_complete
         self._analysis, self._given = analysis, given
         conditions = analysis.conditions
-        self.accepted = accepted_sizes(conditions, domains(inputs))
+        self.accepted = accepted_sizes(conditions, Signature(inputs).domains)
         self.axes = tuple(name for name in self.accepted.axes if name not in given)
         self._sizes: dict[str, SizeSet] = {}
-        own = [each for name in self.axes for each in self._own(name, conditions)]
+        of_axis = by_axis(conditions)
+        own = [each for name in self.axes for each in self._own(name, of_axis.get(name, []))]
         box = {name: (each.least, each.greatest) for name, each in self._sizes.items() if each}
         between = [
-            rule
+            condition
             for each in (*(c for c in conditions if len(c.symbols) > 1), *_volumes(inputs))
             if each.symbols <= self.accepted.axes.keys()
-            for rule in _without(given, each)
+            for condition in _without(given, each)
         ]
-        self.conditions = (*own, *essential(between, box))
+        self.conditions = (*own, *unproved(without_implied(between, box), box))
+        self.assumptions = [
+            substituted(each, sizes_at(given, "opt")) for each in analysis.assumptions
+        ]
 
     def _own(self, name: str, conditions: Sequence[Condition]) -> Iterator[Condition]:
         """The few conditions on one axis that say as much as all of them."""
@@ -49,10 +62,8 @@ class Constraints:
         limit = "TensorRT's sizes are 32-bit, and never negative for an axis"
         yield Condition("<=", TDim(least), symbol, explanation=limit)
         yield Condition("<=", symbol, TDim(MAX_EXTENT), explanation=limit)
-        if (
-            0 not in axis.domain
-        ):  # it is left out of what is said of an axis, yet caches start empty
-            broken = [c for c in conditions if c.symbols == {name} and not c.holds({name: 0})]
+        if 0 not in axis.domain:  # a domain leaves 0 out, but a KV cache starts empty
+            broken = [each for each in conditions if not each.holds({name: 0})]
             if broken:
                 yield Condition("<=", TDim(1), symbol, explanation=broken[0].explanation)
             else:
@@ -62,19 +73,12 @@ class Constraints:
 
     def formulas(self, logged: Collection[str]) -> dict[str, TDim]:
         """For the axes that are not logged but follow from those that are, in order of use."""
-        known, found = set(logged), {}
-        for name, sizes in self._sizes.items():
-            if name not in known and len(sizes) == 1:
-                found[name] = TDim(sizes.least)
-        equalities = [c for c in self.conditions if c.relation == "==" and c.guard == 1]
-        for _ in equalities:
-            for condition in equalities:
-                if len(missing := condition.symbols - known - found.keys()) == 1:
-                    (name,) = missing
-                    for difference in (d := condition.left - condition.right, -d):
-                        if name not in (rest := TDim.symbol(name) - difference).symbols:
-                            found[name] = rest
-        return found
+        fixed = {
+            name: TDim(sizes.least)
+            for name, sizes in self._sizes.items()
+            if name not in logged and len(sizes) == 1
+        }
+        return fixed | implied_formulas(self.conditions, [*logged, *fixed])
 
     def reason(self, condition: Condition) -> str:
         """One of `conditions` in words. Those that shape one axis's sizes read alike."""
@@ -85,7 +89,22 @@ class Constraints:
         return state(condition)
 
     def runs(self, point: Point) -> bool:
-        return first_broken(self.conditions, dict(zip(self.axes, point, strict=True))) is None
+        sizes = dict(zip(self.axes, point, strict=True))
+        verdict = Requirements(self.conditions, self.assumptions, True).judge(sizes)
+        return verdict.runs if verdict.runs is not None else self.broken_at(point) is None
+
+    def broken_at(self, point: Point) -> Condition | None:
+        """What a walk over the graph finds, for a request that the formulas cannot judge.
+
+        Past a budget of walks, a new request is taken to run, and `gave_up` says so.
+        """
+        if point not in self._walked:
+            if len(self._walked) >= self._most_walks:
+                self.gave_up = True
+                return None
+            sizes = sizes_at(self._given, "opt") | dict(zip(self.axes, point, strict=True))
+            self._walked[point] = self._analysis.broken_at(sizes)
+        return self._walked[point]
 
     def can_be_min(self, point: Point) -> bool:
         """Like `runs`, but it also tries sizes that have no formula, which may walk the graph."""
@@ -93,35 +112,24 @@ class Constraints:
         return self.runs(point) and self._analysis.broken_at(sizes) is None
 
     def next_size(self, axis: int, size: int) -> int:
-        """The least size above this one that the axis takes. There must be one."""
-        return self._sizes[self.axes[axis]].between(size + 1, MAX_EXTENT).least
+        """The least size above this one that the axis's conditions take, or else this one."""
+        above = self._sizes[self.axes[axis]].at_least(size + 1)
+        return size if above is None else above
 
     def widened(self, corner: Point, *, upward: bool) -> Point | None:
         """A point that runs, at or past the corner of some requests, if one is found.
 
         Each request runs, but the largest size of each axis taken together may not.
         """
-        point = dict(zip(self.axes, corner, strict=True))
-        for _ in range(2 * len(self.axes) + 1):
-            if (broken := first_broken(self.conditions, point)) is None:
-                return tuple(point.values())
-            moves = [
-                (abs(size - point[name]), name, size)
-                for name in broken.symbols
-                if (size := self._mend(broken, name, point, upward)) is not None
-            ]
-            if not moves:
-                break
-            _, name, point[name] = min(moves)
-        return None
-
-    def _mend(
-        self, broken: Condition, name: str, point: Mapping[str, int], upward: bool
-    ) -> int | None:
-        span = (point[name], MAX_EXTENT) if upward else (-MAX_EXTENT - 1, point[name])
-        along = substituted(broken, {other: point[other] for other in broken.symbols - {name}})
-        sizes = narrow(self._sizes[name].between(*span), along, name)
-        return None if not sizes else sizes.least if upward else sizes.greatest
+        if self.runs(corner):
+            return corner
+        start = dict(zip(self.axes, corner, strict=True))
+        rooms = {
+            name: range(size, MAX_EXTENT + 1) if upward else range(-MAX_EXTENT - 1, size + 1)
+            for name, size in start.items()
+        }
+        found = repaired_point(self.conditions, start, rooms, 1 if upward else -1)
+        return None if found is None else tuple(found.values())
 
 
 def _volumes(inputs: Sequence[Declared]) -> Iterator[Condition]:

@@ -1,20 +1,19 @@
 """Evaluates expressions and conditions for many requests at once, and never wraps around."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import prod
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dims64.symbolic import Condition, TDim
-from dims64.symbolic.tdim import terms_of
-from dims64.symbolic.terms import Atom, Terms
+from dims64.symbolic import Condition, Function, TDim, fold, nearest_float32
 from dims64.traffic.cells import Integers
 
 Mask: TypeAlias = NDArray[np.bool_]
 Sizes: TypeAlias = Mapping[str, Integers]
 
+_Array: TypeAlias = NDArray[Any]
 _SAFE = 2**62
 
 
@@ -44,46 +43,51 @@ def holds(condition: Condition, sizes: Sizes, count: int) -> Mask:
 
 
 class _Evaluation:
+    """Folds a formula into its value for each request."""
+
     def __init__(self, extent: TDim, sizes: Sizes, count: int) -> None:
         self._sizes, self._count = sizes, count
-        self._largest = {
-            name: max(int(sizes[name].max(initial=1)), -int(sizes[name].min(initial=0)))
-            for name in extent.symbols
-        }
-        self._type = np.int64 if self._magnitude(terms_of(extent)) < _SAFE else object
+        self._type = np.int64 if fold(extent, _Magnitude(sizes)) < _SAFE else object
         self.defined = np.ones(count, np.bool_)
         """False where it divides by zero, or broadcasts sizes that differ."""
-        self.values = self._sum(terms_of(extent))
+        self.values: _Array = fold(extent, self)
 
-    def _magnitude(self, terms: Terms) -> int:
-        """A bound on every value on the way."""
-        return sum(
-            abs(coefficient) * prod(map(self._atom_magnitude, product))
-            for product, coefficient in terms
-        )
+    def symbol(self, name: str) -> _Array:
+        return self._sizes[name].astype(self._type, copy=False)
 
-    def _atom_magnitude(self, atom: Atom) -> int:
-        if atom.kind == "symbol":
-            return self._largest[atom.name]
-        return max(1, *map(self._magnitude, atom.operands))
-
-    def _sum(self, terms: Terms) -> NDArray[Any]:
-        total: NDArray[Any] = np.zeros(self._count, self._type)
-        for product, coefficient in terms:
-            total += prod(map(self._atom, product), start=coefficient)
+    def sum(self, products: Sequence[tuple[int, Sequence[_Array]]], offset: int) -> _Array:
+        total: _Array = np.full(self._count, offset, self._type)
+        for coefficient, factors in products:
+            total += prod(factors, start=coefficient)
         return total
 
-    def _atom(self, atom: Atom) -> NDArray[Any]:
-        if atom.kind == "symbol":
-            return self._sizes[atom.name].astype(self._type, copy=False)
-        result, *others = map(self._sum, atom.operands)
+    def function(self, name: Function, operands: Sequence[_Array]) -> _Array:
+        result, *others = operands
+        if name == "float32":
+            return np.array(list(map(nearest_float32, result.tolist())), self._type)
         for other in others:
-            if atom.kind == "floordiv":
+            if name == "floordiv":
                 self.defined &= other != 0
                 result = result // np.where(other == 0, 1, other)
-            elif atom.kind == "broadcast":
+            elif name == "broadcast":
                 self.defined &= (result == other) | (result == 1) | (other == 1)
                 result = np.where(result == 1, other, result)
             else:
-                result = (np.minimum if atom.kind == "min" else np.maximum)(result, other)
+                result = (np.minimum if name == "min" else np.maximum)(result, other)
         return result
+
+
+class _Magnitude:
+    """Folds a formula into a bound on every intermediate value, to tell whether int64 will do."""
+
+    def __init__(self, sizes: Sizes) -> None:
+        self._sizes = sizes
+
+    def symbol(self, name: str) -> int:
+        return max(int(self._sizes[name].max(initial=1)), -int(self._sizes[name].min(initial=0)))
+
+    def sum(self, products: Sequence[tuple[int, Sequence[int]]], offset: int) -> int:
+        return abs(offset) + sum(abs(factor) * prod(parts) for factor, parts in products)
+
+    def function(self, name: Function, operands: Sequence[int]) -> int:
+        return max(1, *operands) * (2 if name == "float32" else 1)

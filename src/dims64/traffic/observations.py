@@ -139,9 +139,34 @@ class _Sorter:
         count = len(batch.places)
         for name, formula in self._formulas.items():
             sizes[name] = evaluate(formula, sizes, count)
-        for condition in self._constraints.conditions:
-            if not (met := holds(condition, sizes, count)).all():
-                yield self._constraints.reason(condition), condition.explanation, met
+        constraints = self._constraints
+        assumed, unrefused = np.ones(count, np.bool_), np.ones(count, np.bool_)
+        for assumption in constraints.assumptions:
+            assumed &= holds(assumption, sizes, count)
+        for condition in constraints.conditions:
+            met = holds(condition, sizes, count)
+            if condition.node:  # the graph's own, unlike TensorRT's limits, rest on the assumptions
+                met |= ~assumed
+            if not met.all():
+                unrefused &= met
+                yield constraints.reason(condition), condition.explanation, met
+        yield from self._walked(sizes, unrefused & ~(assumed & constraints.is_complete))
+
+    def _walked(self, sizes: dict[str, Integers], unsure: Mask) -> Iterator[tuple[str, str, Mask]]:
+        """Asks the analysis about each request that no formula can judge."""
+        constraints = self._constraints
+        if not unsure.any():
+            return
+        rows = np.flatnonzero(unsure)
+        points = zip(*(sizes[name][rows].tolist() for name in constraints.axes), strict=True)
+        refused: dict[str, tuple[str, list[int]]] = {}
+        for row, point in zip(rows.tolist(), points, strict=True):
+            if broken := constraints.broken_at(point):
+                refused.setdefault(broken.node, (broken.explanation, []))[1].append(row)
+        for node, (explanation, failing) in refused.items():
+            met = np.ones(len(unsure), np.bool_)
+            met[failing] = False
+            yield f"{node} fails at these sizes", explanation, met
 
     def _read_weights(self, batch: Batch) -> Integers:
         if (name := self._counted_by) is None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dims64.analysis import Analysis, analyze
-from dims64.checking.graph_check import GraphCheck, faults_by_number
+from dims64.checking.graph_check import GraphCheck, refused_ends
 from dims64.checking.inputs import input_faults
 from dims64.core.extents import read_integer
 from dims64.core.files import StrPath
@@ -19,10 +19,9 @@ from dims64.model.file import read_model
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range
 from dims64.profile.resolve import Resolution
-from dims64.signature.limits import domains
+from dims64.signature.signature import Signature
 from dims64.signature.spec import Declared
 from dims64.traffic.choose import choose, is_chain
-from dims64.traffic.columns import Vocabulary
 from dims64.traffic.constraints import Constraints
 from dims64.traffic.logs import Log
 from dims64.traffic.observations import observe
@@ -44,9 +43,21 @@ def suggest(
 ) -> Suggestion:
     """Up to `count` profiles that hold the observed requests, with each near its profile's opt.
 
-    `shapes` is a CSV, JSON Lines or .npy file, an array, or a mapping for each request. With a
-    `coverage` below 1, the largest requests are left out. `ranges` gives every profile the same
-    range for some axes, which then need not be logged.
+    Args:
+        model: An ONNX file.
+        shapes: A CSV, JSON Lines or .npy file, an array, or a mapping for each request.
+        count: The most profiles to choose.
+        coverage: The share of requests to serve. Below 1, the largest are left out.
+        ranges: The same range in every profile for some axes, which then need not be logged.
+
+    Returns:
+        The profiles with their figures, and the requests that the model cannot run.
+
+    Raises:
+        FormatError: The log cannot be read.
+        ModelError: The model has no dynamic axis, or an input with no shape.
+        ProfileError: No request can run, or `ranges` is refused.
+        UsageError: `count` or `coverage` is out of range.
     """
     count, share = _read_count(count), _read_share(coverage)
     opened = read_model(model)
@@ -54,7 +65,7 @@ def suggest(
     given = _read_ranges(ranges, opened.inputs)
     analysis = analyze(opened)
     constraints = Constraints(opened.inputs, analysis, given)
-    _require_sound(GraphCheck(analysis.conditions, constraints.accepted, given).faults)
+    _require_sound(GraphCheck(analysis, constraints.accepted, given).faults)
     seen = observe(shapes, opened.inputs, constraints)
     if not seen.points.total:
         lines = refusal_lines(seen.refused, seen.unit)
@@ -80,7 +91,7 @@ def suggest(
         distinct_shapes=len(seen.points.weights),
         refused=seen.refused,
         is_optimal=is_chain(kept) or (choice.cost == 0 and sum(choice.served) >= kept.total),
-        conditions_complete=analysis.is_complete,
+        conditions_complete=analysis.is_complete and not constraints.gave_up,
         unit=seen.unit,
         counted_by=seen.counted_by,
     )
@@ -107,25 +118,24 @@ def _require_dynamic(inputs: Sequence[Declared]) -> None:
                 "export the model with its inputs' shapes"
             )
     _require_sound([fault for declared in inputs for fault in input_faults(declared)])
-    if not domains(inputs):
+    if not Signature(inputs).domains:
         raise ModelError("no input has a dynamic axis, so the model needs no profiles")
 
 
 def _read_ranges(ranges: Mapping[str, Any] | None, inputs: Sequence[Declared]) -> dict[str, Range]:
-    axes = list(domains(inputs))
-    vocabulary, profile = Vocabulary(inputs, axes), Profile(ranges)
+    signature, profile = Signature(inputs), Profile(ranges)
     named: set[int | str] = set()
     for key in profile.axes:
-        if (column := vocabulary.get(key)) is None or len(column.variables) != 1:
-            raise ProfileError(f"there is no axis {key!r}; {choices(key, axes)}")
-        named.update(column.variables)
+        if key not in signature.spellings:
+            raise ProfileError(f"there is no axis {key!r}; {choices(key, signature.places)}")
+        named.add(signature.spellings[key].variable)
     # The logged axes get a stand-in, so that only faults in the given ranges are reported.
-    logged = {name: 1 for name in axes if name not in named}
+    logged = {name: 1 for name in signature.places if name not in named}
     if not logged:
         raise UsageError("every axis is given a range, so none is left to choose from the log")
-    resolution = Resolution(Profile({**logged, **profile.axes}), inputs)
+    resolution = Resolution(Profile({**logged, **profile.axes}), signature)
     _require_sound(resolution.faults)
-    return {name: resolution.axes[name] for name in axes if name in named}
+    return {name: resolution.axes[name] for name in signature.places if name in named}
 
 
 def _choice(
@@ -150,10 +160,10 @@ def _require_checked(
 ) -> None:
     """Holds the result against the graph with `check`'s own code, before it is written."""
     for profile in choice.profiles:
-        resolution = Resolution(profile, inputs)
-        graph = GraphCheck(analysis.conditions, constraints.accepted, resolution.axes)
+        resolution = Resolution(profile, Signature(inputs))
+        graph = GraphCheck(analysis, constraints.accepted, resolution.axes)
         _require_sound([*resolution.faults, *graph.faults])
-        if fault := next(faults_by_number(analysis, resolution.axes), None):
+        if fault := next(refused_ends(analysis, resolution.axes), None):
             raise ProfileError(
                 f"{profile.name}: {fault}\n"
                 "  take such requests out of the log, or give the axis a range with --dim"

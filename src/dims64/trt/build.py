@@ -14,8 +14,9 @@ from dims64.core.warning import warn
 from dims64.errors import BuildError, ProfileError, ShapeTypeError, UsageError
 from dims64.manifest import Manifest
 from dims64.manifest.paths import manifest_of, require_replaceable
-from dims64.profile.checked import Checked
+from dims64.profile.checked import Checked, RefusedSizes
 from dims64.profile.profile import Profiles, read_profiles
+from dims64.profile.ranges import sizes_at
 from dims64.trt import options
 from dims64.trt.log import Log, recording
 from dims64.trt.progress import ProgressCallback, Watch
@@ -119,7 +120,7 @@ def build(
     notes = _judge(trt, source.checked, memory, log, force)
     data = memoryview(memory).cast("B")  # the bindings label these bytes as floats
     manifest = Manifest(
-        checked=replace(source.checked, warnings=(*source.checked.warnings, *notes)),
+        checked=_with_findings(source.checked, log, notes),
         tensorrt=describe(trt),
         targets=options.targets_of(trt, config),
         activation_bytes=tuple(log.activation_bytes),
@@ -136,6 +137,23 @@ def build(
     return engine
 
 
+def _with_findings(checked: Checked, log: Log, notes: Sequence[str]) -> Checked:
+    """Adds the builder's warnings, and each min or max that it found not to run."""
+    refused = list(checked.refused_sizes)
+    for (index, end), message in log.failing_ends.items():
+        sizes = sizes_at(checked.profiles[index].axes, end)
+        if all(sizes != each.sizes for each in refused):
+            refused.append(RefusedSizes(sizes, message))
+    # A refusal that the analysis missed shows that it does not know every condition.
+    missed = len(refused) > len(checked.refused_sizes)
+    return replace(
+        checked,
+        warnings=(*checked.warnings, *notes),
+        refused_sizes=tuple(refused),
+        conditions_complete=checked.conditions_complete and not missed,
+    )
+
+
 def _several(given: Any) -> Sequence[Any]:
     return [given] if isinstance(given, str | int | os.PathLike) else list(given)
 
@@ -143,7 +161,7 @@ def _several(given: Any) -> Sequence[Any]:
 def _add_profiles(source: Source, config: Any) -> None:
     for resolved in source.checked.profiles:
         profile = source.builder.create_optimization_profile()
-        for declared in source.checked.declared:
+        for declared in source.checked.inputs:
             ranges = resolved.inputs[declared.name]
             if declared.name in source.shape_tensors:
                 try:

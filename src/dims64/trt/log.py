@@ -21,6 +21,7 @@ _ROUTINE = re.compile(
     r"|The logger passed into \w+ differs"
 )
 _INCONSISTENT = "not self-consistent"
+_INCONSISTENT_END = re.compile(rf"k(MIN|OPT|MAX) values are {_INCONSISTENT}")
 _ACTIVATION_MEMORY = re.compile(r"Total Activation Memory: (\d+)")
 
 _python_logger = getLogger("dims64.tensorrt")
@@ -35,6 +36,8 @@ class Log:
     warnings: list[str] = field(default_factory=list)
     inconsistencies: list[str] = field(default_factory=list)
     """Warnings that a profile's min or max cannot run."""
+    failing_ends: dict[tuple[int, str], str] = field(default_factory=dict)
+    """The same warnings, by the profile's index and "min", "opt" or "max"."""
     activation_bytes: list[int] = field(default_factory=list)
     """One for each profile."""
     heard: bool = False
@@ -49,6 +52,9 @@ class Log:
             else:
                 self.errors.append(tidy(message))
         elif level == WARNING:
+            if end := _INCONSISTENT_END.search(message):
+                # It names no profile, but each profile's messages end with its activation memory.
+                self.failing_ends[len(self.activation_bytes), end[1].lower()] = tidy(message)
             (self.inconsistencies if _INCONSISTENT in message else self.warnings).append(
                 tidy(message)
             )

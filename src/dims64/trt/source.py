@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from dims64 import _native
-from dims64.checking.buffers import input_buffer, read_formats
+from dims64.checking.buffers import input_buffer, output_buffer, read_formats
 from dims64.checking.check import check_declared, check_model
 from dims64.checking.inputs import input_faults, with_given_shapes
 from dims64.core.element_types import element_type
@@ -20,8 +20,9 @@ from dims64.model.file import read_model
 from dims64.model.weights import require_weights, weight_files
 from dims64.profile.buffers import Buffer
 from dims64.profile.checked import Checked
-from dims64.profile.inputs import with_derived_axes
+from dims64.profile.derived import with_derived_axes
 from dims64.profile.profile import Profile
+from dims64.signature.spec import Declared
 from dims64.symbolic import ShapeFact
 from dims64.trt.network import (
     create_builder,
@@ -122,11 +123,11 @@ def open_network(
     load_plugins(trt, builder, plugins)
     inputs = [declare(tensor) for tensor in input_tensors(network)]
     outputs = [
-        Buffer(tensor.name, element_type(tensor.dtype), _shape_of(tensor))
+        Declared(tensor.name, element_type(tensor.dtype), _fixed_extents(_shape_of(tensor)))
         for tensor in output_tensors(network)
     ]
     io_formats = _formats_set_on(network) | read_formats(
-        io_formats, [*map(input_buffer, inputs), *outputs]
+        io_formats, [*map(input_buffer, inputs), *(output_buffer(each, None) for each in outputs)]
     )
     profiles = [with_derived_axes(profile, inputs) for profile in profiles]
     checked = check_declared(inputs, outputs, profiles, force=force, io_formats=io_formats)
@@ -152,6 +153,10 @@ def _shape_of(tensor: Any) -> ShapeFact:
         return ShapeFact(_native.get_shape(tensor))
     except ValueError:  # the build will say what is wrong with it
         return ShapeFact()
+
+
+def _fixed_extents(shape: ShapeFact) -> tuple[int | None, ...] | None:
+    return None if shape.rank is None else tuple(None if n is None else int(n) for n in shape)
 
 
 def _with_network(trt: ModuleType, network: Any, checked: Checked) -> Checked:

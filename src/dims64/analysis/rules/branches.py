@@ -39,7 +39,7 @@ def _either(node: Node, test: Value, then: TensorFact, otherwise: TensorFact) ->
     first, second, context = then.shape, otherwise.shape, node.context
     if first is None or second is None or len(first) != len(second):
         node.mark_unsupported(f"its branches give {shape_text(first)} and {shape_text(second)}")
-        return TensorFact(None)
+        return TensorFact(None, dtype=then.dtype)
 
     def extent(a: Extent, b: Extent) -> Extent:
         if context.prove_equal(a, b):
@@ -56,5 +56,5 @@ def _either(node: Node, test: Value, then: TensorFact, otherwise: TensorFact) ->
         result = filled(node, first, (choose(node, test, a, b) for a, b in pairs))
     if not are_known(result.values):
         result.value_range = merged_range(context, [then, otherwise], takes_all=False)
-    result.from_data = then.from_data or otherwise.from_data
+    result.from_data, result.dtype = then.from_data or otherwise.from_data, then.dtype
     return result

@@ -8,10 +8,9 @@ from dims64.analysis.folding import filled, is_small, repeated
 from dims64.analysis.node import Node, Output, rule
 from dims64.analysis.tensor import (
     UNBOUNDED,
-    Double,
-    Ratio,
     Shape,
     TensorFact,
+    UnsupportedError,
     Value,
     are_known,
 )
@@ -83,6 +82,8 @@ def broadcasting(node: Node) -> TensorFact:
         start = node.axis(len(shape), len(shape) - len(part)) if part else 0
         node.stretch(part, shape[start : start + len(part)])
         return TensorFact(shape)
+    if node.scope.opset < 8 and node.operator in ("Max", "Mean", "Min", "Sum"):
+        reduce(node.same_shape, node.shapes())  # these did not broadcast yet
     result, *others = node.tensors()
     for other in others:
         result = _pair(node, name, result, other)
@@ -91,7 +92,7 @@ def broadcasting(node: Node) -> TensorFact:
 
 def _pair(node: Node, name: str, left: TensorFact, right: TensorFact) -> TensorFact:
     if left.shape is None or right.shape is None:
-        raise TypeError("an input is not a tensor")
+        raise UnsupportedError("an input is not a tensor")
     shape = node.broadcast(left.shape, right.shape)
     if name not in FOLDED:
         return TensorFact(shape)
@@ -166,7 +167,11 @@ def gated(node: Node) -> Shape:
 @rule("Cast CastLike")
 def cast(node: Node) -> TensorFact:
     source, shape, context = node.input(0), node.shape(), node.context
-    to = node.integer("to") if node.operator == "Cast" else _type_of(node.input(1))
+    if node.operator == "Cast":
+        to = node.integer("to")
+    else:
+        like = node.input(1).dtype
+        to = TensorProto.UNDEFINED if like is None else like.onnx_code
     if (name := _CASTS.get(to)) is None:
         return TensorFact(shape, value_range=UNBOUNDED if source.computed else None)
     values = source.elements() if name == "ToInteger" else source.values
@@ -188,17 +193,6 @@ def _converted(node: Node, value: Value, to: int) -> Value | None:
         return to_boolean(context, value)
     if to in (TensorProto.FLOAT, TensorProto.DOUBLE):
         return to_float(context, value, double=to == TensorProto.DOUBLE)
-    number, limit = to_integer(context, value), 2**31 if to == TensorProto.INT32 else 2**63
-    if isinstance(number, TDim) and to == TensorProto.INT32:
-        context.assume_within(number, limit - 1)
-    return None if isinstance(number, int) and not -limit <= number < limit else number
-
-
-def _type_of(tensor: TensorFact) -> int:
-    """The element type, as far as the values show it: 0 and 1 could be booleans."""
-    for value in tensor.values or ():
-        if isinstance(value, float | Ratio):
-            return TensorProto.DOUBLE if isinstance(value, Double) else TensorProto.FLOAT
-        if isinstance(value, TDim) or (isinstance(value, int) and value not in (0, 1)):
-            return TensorProto.INT64
-    return TensorProto.UNDEFINED
+    if isinstance(value, float) and to == TensorProto.INT32 and not -(2**31) <= value < 2**31:
+        return None  # C++ leaves it undefined, where an integer wraps around
+    return to_integer(context, value)

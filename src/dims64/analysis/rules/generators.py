@@ -3,7 +3,8 @@
 import math
 
 from dims64.analysis import bounds
-from dims64.analysis.constants import of_numbers, read_constant
+from dims64.analysis.constants import of_numbers, read_constant, read_sparse
+from dims64.analysis.element_types import FLOAT32, INT64, STRING, is_float
 from dims64.analysis.folding import filled, is_small
 from dims64.analysis.node import Node, replaced, rule
 from dims64.analysis.tensor import (
@@ -19,7 +20,6 @@ from dims64.analysis.tensor import (
 )
 from dims64.analysis.value_ranges import value_range_of
 from dims64.analysis.values import as_ratio, combine, is_exact
-from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import Extent, ceil_div, plain, volume
 
 
@@ -31,21 +31,21 @@ def constant(node: Node) -> TensorFact:
             continue
         match own.name:
             case "value":
-                return read_constant(attribute.t, node.scope.folder)
+                return read_constant(attribute.t, node.scope.path)
             case "value_int":
-                return TensorFact((), [attribute.i])
+                return TensorFact((), [attribute.i], dtype=INT64)
             case "value_float":
-                return TensorFact((), [attribute.f])
+                return TensorFact((), [attribute.f], dtype=FLOAT32)
             case "value_ints":
-                return of_numbers((len(attribute.ints),), attribute.ints[:])
+                return of_numbers((len(attribute.ints),), attribute.ints[:], INT64)
             case "value_floats":
-                return of_numbers((len(attribute.floats),), attribute.floats[:])
+                return of_numbers((len(attribute.floats),), attribute.floats[:], FLOAT32)
             case "value_string":
-                return TensorFact(())
+                return TensorFact((), dtype=STRING)
             case "value_strings":
-                return TensorFact((len(attribute.strings),))
+                return TensorFact((len(attribute.strings),), dtype=STRING)
             case "sparse_value":
-                return TensorFact(tuple(attribute.sparse_tensor.dims))
+                return read_sparse(attribute.sparse_tensor)
     raise UnsupportedError("it has no value")
 
 
@@ -75,7 +75,7 @@ def given_shape(node: Node, index: int) -> Shape:
 def constant_of_shape(node: Node) -> TensorFact:
     shape = given_shape(node, 0)
     attribute = node.attribute("value")
-    fill = read_constant(attribute.t, node.scope.folder) if attribute else TensorFact((), [0.0])
+    fill = read_constant(attribute.t, node.scope.path) if attribute else TensorFact((), [0.0])
     if fill.values and is_small(shape):
         return TensorFact(shape, [fill.values[0]] * count(shape))
     return TensorFact(shape, value_range=value_range_of(node.context, fill))
@@ -96,7 +96,7 @@ def multinomial(node: Node) -> TensorFact:
 @rule("Range")
 def arange(node: Node) -> TensorFact:
     (start,), (limit,), (step,) = (node.values(index) for index in range(3))
-    if not any(isinstance(value, int | TDim) for value in (start, limit, step)):
+    if is_float(node.input(0)):
         return _float_range(node, start, limit, step)
     first, last, stride = map(node.extent, (start, limit, step))
     context = node.context

@@ -68,14 +68,17 @@ def _by_tuples(node: Node, batch_axes: int) -> Shape:
     if not isinstance(depth, int) or batch_axes + depth > len(shape):
         raise UnsupportedError(f"each index has {depth} coordinates")
     batch = node.same_shape(shape[:batch_axes], tuple(outer[:batch_axes]))
-    indices = node.input(1)
+    indices, selected = node.input(1), (*batch, *outer[batch_axes:], *shape[batch_axes + depth :])
     for place, extent in enumerate(shape[batch_axes : batch_axes + depth]):
         values = None if indices.values is None else indices.values[place::depth]
         column = TensorFact(tuple(outer), values)
         if not are_known(values):
             column.value_range = _column(node, indices, place, depth)
-        require_indices(node, column, extent)
-    return (*batch, *outer[batch_axes:], *shape[batch_axes + depth :])
+        # GatherND does not look at its indices when each selects an empty slice.
+        is_read = volume(shape[batch_axes + depth :]) if node.operator == "GatherND" else 1
+        with node.context.only_where(is_read):
+            require_indices(node, column, extent)
+    return selected
 
 
 def _column(node: Node, indices: TensorFact, place: int, depth: int) -> ValueRange | None:

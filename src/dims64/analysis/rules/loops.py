@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from dims64.analysis.element_types import BOOL, INT64
 from dims64.analysis.node import Node, Output, axis_index, replaced, rule
 from dims64.analysis.rules.branches import unknown_count
 from dims64.analysis.tensor import (
@@ -33,9 +34,7 @@ def loop(node: Node) -> list[Output]:
         iteration = context.data_dependent_extent(node, most and plain(most - 1))
         counters = _counters(node, iteration)
         body, starts = node.graph("body"), [node.input(i) for i in range(2, len(node.inputs))]
-        value_ranges = _state_ranges(
-            node, body, [TensorFact((), [iteration]), TensorFact((), [1])], starts, [], 1
-        )
+        value_ranges = _state_ranges(node, body, _counter_and_flag(iteration), starts, [], 1)
         states, (again, *results) = _until_stable(node, iteration, counters, value_ranges)
     flag = next(iter(again.values or ()), None)
     if most is not None and _never_stops_early(node, most, iteration, go, flag):
@@ -53,9 +52,14 @@ def loop(node: Node) -> list[Output]:
         context.doubt_at_most(node, 1, iterations)
     value_ranges += [_collected(node, result) for result in results[len(states) :]]
     return [
-        TensorFact(s, value_range=value_range, from_data=True)
-        for s, value_range in zip(shapes, value_ranges, strict=True)
+        TensorFact(shape, value_range=value_range, from_data=True, dtype=result.dtype)
+        for shape, value_range, result in zip(shapes, value_ranges, results, strict=True)
     ]
+
+
+def _counter_and_flag(iteration: Extent) -> list[TensorFact]:
+    """The first two inputs of a Loop's body."""
+    return [TensorFact((), [iteration], dtype=INT64), TensorFact((), [1], dtype=BOOL)]
 
 
 def _state_ranges(
@@ -76,7 +80,10 @@ def _state_ranges(
         if value_range_of(node.context, start) and not start.from_data
     }
     while free:
-        states = [TensorFact(s.shape, from_data=i not in free) for i, s in enumerate(starts)]
+        states = [
+            TensorFact(s.shape, from_data=i not in free, dtype=s.dtype)
+            for i, s in enumerate(starts)
+        ]
         with node.context.trial():
             results = node.scope.run(body, [*before, *states, *after])[skipped:]
         if not (entered := {i for i in free if results[i].from_data}):
@@ -92,7 +99,7 @@ def _collected(node: Node, result: TensorFact) -> ValueRange | None:
 
 
 def _counters(node: Node, iteration: Extent) -> _Values:
-    """The values, at an iteration, of each state of integers that changes by a fixed step or by none."""
+    """The values, at one iteration, of each integer state that changes by a fixed step."""
     context = node.context
     starts = {
         index: integers
@@ -147,12 +154,16 @@ def _until_stable(
     varying: set[Extent] = set()
     while True:
         carried = [
-            TensorFact(s, values.get(i), None if i in values else value_ranges[i], from_data=True)
+            TensorFact(
+                s,
+                values.get(i),
+                None if i in values else value_ranges[i],
+                from_data=True,
+                dtype=node.input(i + 2).dtype,
+            )
             for i, s in enumerate(states)
         ]
-        results = node.scope.run(
-            node.graph("body"), [TensorFact((), [iteration]), TensorFact((), [1]), *carried]
-        )
+        results = node.scope.run(node.graph("body"), [*_counter_and_flag(iteration), *carried])
         before = len(varying)
         for index, (shape, result) in enumerate(zip(states, results[1:], strict=False)):
             if result.shape is None or len(result.shape) != len(shape):
@@ -192,7 +203,11 @@ def scan(node: Node) -> list[Output]:
     node.at_most(1, iterations)
     body, given = node.graph("body"), node.inputs[batched:]
     rows = [
-        replace(subset_of(node, source, replaced(shape, axis), None), from_data=source.from_data)
+        replace(
+            subset_of(node, source, replaced(shape, axis), None),
+            from_data=source.from_data,
+            dtype=source.dtype,
+        )
         for source, shape, axis in zip(filter(None, given[kept:]), sources, axes, strict=True)
     ]
     starts = [
@@ -200,8 +215,8 @@ def scan(node: Node) -> list[Output]:
     ]
     value_ranges = _state_ranges(node, body, [], starts, rows, 0)
     carried = [
-        TensorFact(s, value_range=value_range, from_data=True)
-        for s, value_range in zip(states, value_ranges, strict=True)
+        TensorFact(start.shape, value_range=value_range, from_data=True, dtype=start.dtype)
+        for start, value_range in zip(starts, value_ranges, strict=True)
     ]
     results = node.scope.run(body, [*carried, *(replace(row, from_data=True) for row in rows)])
     value_ranges += [_collected(node, result) for result in results[kept:]]
@@ -212,8 +227,8 @@ def scan(node: Node) -> list[Output]:
         (*s[:axis], iterations, *s[axis:]) for s, axis in zip(slices[kept:], axes, strict=True)
     ]
     return [
-        TensorFact((*batch, *s), value_range=value_range)
-        for s, value_range in zip(states + stacked, value_ranges, strict=True)
+        TensorFact((*batch, *s), value_range=value_range, dtype=result.dtype)
+        for s, value_range, result in zip(states + stacked, value_ranges, results, strict=True)
     ]
 
 

@@ -42,7 +42,7 @@ def pack(node: Node) -> Shape:
 def unpack(node: Node) -> Shape:
     shape, (codes,) = node.shape(), node.extents(1)
     node.at_most(0, codes)
-    node.mark_unsupported("the words that it needs depend on their type, which is not followed")
+    node.mark_unsupported("the number of words that it needs is not checked")
     return replaced(shape, node.axis(len(shape), -1), codes)
 
 

@@ -15,10 +15,8 @@ from dims64.analysis.tensor import (
     shape_text,
 )
 from dims64.analysis.value_ranges import merged_range, value_range_of
-from dims64.symbolic.arithmetic import Extent, common_factor, plain, total, volume
+from dims64.symbolic.arithmetic import Extent, common_factor, factors_of, plain, total, volume
 from dims64.symbolic.fact import MAX_AXES
-from dims64.symbolic.tdim import from_terms, terms_of
-from dims64.symbolic.terms import of_atom
 
 
 @rule("Reshape")
@@ -84,11 +82,7 @@ def _cancelled(node: Node, shape: Shape, target: list[Extent]) -> tuple[Extent, 
 
 
 def _factors(node: Node, extent: Extent) -> list[Extent]:
-    extent = node.context.simplify(extent)
-    if isinstance(extent, int) or len(terms_of(extent)) > 1:
-        return [extent]
-    product, coefficient = terms_of(extent)[0]
-    return [coefficient, *(from_terms(of_atom(atom)) for atom in product)]
+    return factors_of(node.context.simplify(extent))
 
 
 def _reshape_by_values(node: Node, shape: Shape, target: Shape, zero_copies: bool) -> Shape:

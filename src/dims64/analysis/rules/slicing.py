@@ -1,6 +1,6 @@
 """Operators that cut a tensor down along its axes, or pad it."""
 
-from dims64.analysis.bounds import is_real
+from dims64.analysis.element_types import is_float
 from dims64.analysis.folding import picked
 from dims64.analysis.node import Node, Output, axis_indices, replaced, rule
 from dims64.analysis.tensor import Shape, TensorFact, UnsupportedError, numbers, shape_text
@@ -120,9 +120,9 @@ def pad(node: Node) -> TensorFact:
     if mode == "wrap":
         node.at_most(1, volume(shape))
     source = node.input(0)
-    if mode != "constant" or (value_range := value_range_of(context, source)) is None:
+    if mode != "constant" or value_range_of(context, source) is None:
         return subset_of(node, source, tuple(result), None)
-    zero = 0.0 if is_real(value_range) else 0
+    zero = 0.0 if is_float(source) else 0
     fill = node.input(2) if node.has(2) else TensorFact((), [zero])
     return TensorFact(
         tuple(result), value_range=merged_range(context, [source, fill], takes_all=False)

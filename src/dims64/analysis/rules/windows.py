@@ -102,6 +102,10 @@ def transposed_convolution(node: Node) -> Shape:
     same = node.text("auto_pad").startswith("SAME")
     result: list[Extent] = []
     for extent, window, extra in zip(spatial, _windows(node, kernel), extras, strict=True):
+        if extra >= window.stride:
+            does, node.does = node.does, "has an output_padding that is not below its stride"
+            node.at_most(extra + 1, window.stride)
+            node.does = does
         full = plain((extent - 1) * window.stride + window.reach + extra)
         if given:
             result.append(given[len(result)])

@@ -7,11 +7,11 @@ from dims64.core.files import StrPath, write_text
 from dims64.core.text import printable
 from dims64.errors import ProfileError
 from dims64.profile.file.reading import VERSION
-from dims64.profile.inputs import input_ranges, symbols_of
-from dims64.profile.profile import Profile, Profiles, read_profiles
+from dims64.profile.inputs import input_ranges
+from dims64.profile.profile import Profile, Profiles, read_profiles, symbols_of
 from dims64.profile.ranges import ShapeRange
 from dims64.symbolic import TDim
-from dims64.symbolic.sizes.words import is_symbol
+from dims64.symbolic.tdim import is_symbol
 
 
 def save_profiles(profiles: Profiles, path: StrPath, *, overwrite: bool = False) -> None:

@@ -2,29 +2,17 @@
 
 from functools import reduce
 
-from dims64.symbolic import Condition, TDim
+from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import Extent, plain, total, volume
 from dims64.symbolic.fact import complexity
+from dims64.symbolic.functions import float32
 from dims64.symbolic.prover.proofs import Prover
 from dims64.symbolic.tdim import from_terms, terms_of
-from dims64.symbolic.terms import Atom, of_atom, split_constant
+from dims64.symbolic.terms import FLOAT32_BITS, Atom, of_atom, split_constant
 
 
 class Algebra(Prover):
     """A comparison gives an expression that is 1 where it is true, and 0 elsewhere."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.assumptions: set[Condition] = set()
-        """Where one fails, the formulas and the conditions may be wrong."""
-
-    def assume_within(self, number: Extent, limit: int) -> None:
-        """Notes that a formula holds only while a number is no further than this from 0."""
-        low, high = self.bounds(number)
-        if high > limit:
-            self.assumptions.add(Condition("<=", number, limit))
-        if low < -limit:
-            self.assumptions.add(Condition("<=", -limit, number))
 
     def minimum(self, left: Extent, right: Extent) -> Extent:
         if self.prove_at_most(left, right):
@@ -61,6 +49,12 @@ class Algebra(Prover):
         size = self.absolute(divisor)
         quotient = self.maximum(numerator, 0) // size - self.maximum(-numerator, 0) // size
         return self.select(self.less(divisor, 0), plain(-quotient), plain(quotient))
+
+    def float32(self, value: Extent) -> Extent:
+        """The value after a round trip through float32."""
+        if max(map(abs, self.bounds(value))) <= 2**FLOAT32_BITS:
+            return value
+        return plain(from_terms(float32(terms_of(TDim(value)))))
 
     def prove_one_implies_one(self, first: Extent, second: Extent) -> bool:
         with self.supposing():
@@ -102,6 +96,8 @@ class Algebra(Prover):
         operands = [self.simplify(operand) for operand in before]
         if atom.kind == "floordiv":
             return whole if operands == before or not operands[1] else operands[0] // operands[1]
+        if atom.kind == "float32":
+            return self.float32(*operands)
         if atom.kind == "broadcast":
             decided = [operand for operand in operands if self.prove_unequal(operand, 1)]
             return decided[0] if decided else plain(TDim.broadcast(*operands))

@@ -1,46 +1,86 @@
-"""Drops each rule between axes that the other conditions imply, so that few are left to read."""
+"""Drops the conditions that others imply, so that few are left to read and to test."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from math import inf
 
 from dims64.symbolic import Condition, TDim
 from dims64.symbolic.arithmetic import Extent, plain
+from dims64.symbolic.condition import is_defined
+from dims64.symbolic.intervals import ANY, Interval
 from dims64.symbolic.prover.algebra import Algebra
-from dims64.symbolic.tdim import terms_of
-from dims64.symbolic.terms import is_total
 
-_MAX_RULES = 32  # each is tried against all the others
+MAX_COMPARED = 32
+"""Up to this many, each condition is tried against all others. Past it, against earlier ones."""
 
 _Way = tuple[bool, Extent, Extent]
 """One way to meet a condition: `left == right` if the flag is set, or else `left <= right`."""
 
 
-def pruned(conditions: Sequence[Condition], extents: Iterable[str]) -> list[Condition]:
-    """Accepts the same sizes. `extents` are the symbols that are never negative."""
-    rules = [condition for condition in conditions if len(condition.symbols) > 1]
-    if not 0 < len(rules) <= _MAX_RULES:
+def without_implied(
+    conditions: Sequence[Condition], box: Mapping[str, Interval]
+) -> list[Condition]:
+    """Fewer conditions that accept the same sizes within `box`, in the same order.
+
+    Only conditions between axes are dropped. Those on one axis stay, and help to prove the rest.
+    """
+    between = list(dict.fromkeys(each for each in conditions if len(each.symbols) > 1))
+    if not between:
         return list(conditions)
+    context = within(box, set[str]().union(*(each.symbols for each in between)))
+    _suppose(context, [each for each in conditions if len(each.symbols) == 1])
+    implied = (_implied_by_others if len(between) <= MAX_COMPARED else _implied_by_earlier)(
+        context, between
+    )
+    return [each for each in dict.fromkeys(conditions) if each not in implied]
+
+
+def unproved(conditions: Sequence[Condition], box: Mapping[str, Interval]) -> list[Condition]:
+    """The conditions that may fail somewhere in `box`."""
+    context = within(box, set[str]().union(*(each.symbols for each in conditions)))
+    return [each for each in conditions if not (is_defined(each) and _is_met(context, each))]
+
+
+def within(box: Mapping[str, Interval], symbols: Iterable[str]) -> Algebra:
+    """A prover that knows the bounds of these symbols."""
     context = Algebra()
-    for name in extents:
-        context.learn_at_most(0, TDim.symbol(name))
-    _suppose(context, [condition for condition in conditions if len(condition.symbols) == 1])
-    dropped: set[Condition] = set()
-    for rule in sorted(rules, key=lambda each: -len(str(each))):
+    for name in sorted(symbols):
+        low, high = box.get(name, ANY)
+        if low > -inf:
+            context.learn_at_most(int(low), TDim.symbol(name))
+        if high < inf:
+            context.learn_at_most(TDim.symbol(name), int(high))
+    return context
+
+
+def _implied_by_others(context: Algebra, conditions: Sequence[Condition]) -> set[Condition]:
+    implied: set[Condition] = set()
+    for tried in sorted(conditions, key=lambda each: -len(str(each))):
         with context.supposing():
-            others = [other for other in rules if other is not rule and other not in dropped]
+            others = [each for each in conditions if each is not tried and each not in implied]
             choices = _suppose(context, others)
-            if _is_met(context, rule) or any(_is_met_each_way(context, rule, c) for c in choices):
-                dropped.add(rule)
-    return [condition for condition in conditions if condition not in dropped]
+            if _is_met(context, tried) or any(_is_met_each_way(context, tried, c) for c in choices):
+                implied.add(tried)
+    return implied
+
+
+def _implied_by_earlier(context: Algebra, conditions: Sequence[Condition]) -> set[Condition]:
+    implied: set[Condition] = set()
+    # Equalities come first, since each may settle many of the rest.
+    for tried in sorted(conditions, key=lambda each: each.relation != "=="):
+        if _is_met(context, tried):
+            implied.add(tried)
+        else:
+            _suppose(context, [tried])
+    return implied
 
 
 def _suppose(context: Algebra, conditions: Iterable[Condition]) -> list[list[_Way]]:
     """Learns those that can be met in only one way, and gives the ways of the rest."""
     choices = []
     for condition in conditions:
-        # One that may have no value leans on an earlier one, which must not be dropped for it.
-        if all(
-            is_total(terms_of(dim)) for dim in (condition.left, condition.right, condition.guard)
-        ):
+        # A formula that may be undefined relies on an earlier condition. Learning from it could
+        # "prove" that earlier condition, which would then be dropped.
+        if is_defined(condition):
             first, *others = ways = _ways(condition)
             if others:
                 choices.append(ways)

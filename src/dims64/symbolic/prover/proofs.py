@@ -166,12 +166,14 @@ class Prover:
     def _splits(self, terms: Terms) -> Iterator[tuple[bool, int, Iterator[Terms]]]:
         """Case splits that each remove one atom: (all cases must hold, the atom's depth, cases).
 
-        Each case is a sum to be proved >= 0. For min(a, b) >= 0 they are a and b, and both must hold.
+        Each case is a sum to be proved >= 0. For min(a, b) they are a and b, and both must hold.
         """
         for term in terms:
             product, coefficient = term
             for place, atom in enumerate(product):
-                if atom.kind == "symbol" and atom.name not in self.ceilings:
+                if atom.kind == "float32" or (
+                    atom.kind == "symbol" and atom.name not in self.ceilings
+                ):
                     continue
                 others = product[:place] + product[place + 1 :]
                 if self._bounds(((others, 1),))[0] < 0:

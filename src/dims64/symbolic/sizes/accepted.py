@@ -1,17 +1,16 @@
-"""Collapses a graph's conditions into the sizes of each axis, and the few rules between axes."""
+"""Collapses a graph's conditions into the sizes of each axis, and the few that relate axes."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from math import prod
 from typing import Any
 
-from dims64.errors import ShapeError, ShapeOverflowError
-from dims64.symbolic.condition import Condition
-from dims64.symbolic.intervals import Interval
+from dims64.symbolic.condition import Condition, by_axis, holds_within, substituted, unguarded
+from dims64.symbolic.prover.implication import without_implied
 from dims64.symbolic.sizes.sets import SizeSet
 from dims64.symbolic.sizes.solve import narrow
-from dims64.symbolic.sizes.words import describe, is_symbol, state
+from dims64.symbolic.sizes.words import describe, state
 from dims64.symbolic.tdim import TDim
 
 _MAX_PROOFS = 256
@@ -73,14 +72,15 @@ def accepted_sizes(conditions: Sequence[Condition], domains: Mapping[str, range]
     """`domains` gives the sizes to consider for each input symbol."""
     whole = {name: (domain[0], domain[-1]) for name, domain in domains.items()}
     known = [unguarded(each, whole) for each in conditions if each.symbols <= domains.keys()]
-    axes = {name: solve_axis(known, name, domain) for name, domain in domains.items()}
+    own = by_axis(known)
+    axes = {name: solve_axis(own.get(name, ()), name, domain) for name, domain in domains.items()}
     box = {
         name: (axis.sizes.least, axis.sizes.greatest) for name, axis in axes.items() if axis.sizes
     }
     never = [each for each in known if not each.symbols and not each.holds({})]
     unsolved = [each for axis in axes.values() for each in axis.unsolved]
     between = [c for c in known if len(c.symbols) > 1 and not _follows_from_axes(c, axes)]
-    return AcceptedSizes(axes, (*never, *essential(between, box), *unsolved))
+    return AcceptedSizes(axes, (*never, *without_implied(between, box), *unsolved))
 
 
 def _follows_from_axes(condition: Condition, axes: Mapping[str, AxisSizes]) -> bool:
@@ -93,66 +93,12 @@ def _follows_from_axes(condition: Condition, axes: Mapping[str, AxisSizes]) -> b
         named = list(zip(names, chosen, strict=True))
         steps = {name: part.start + part.step * TDim.symbol(name) for name, part in named}
         box = {name: (0, len(part) - 1) for name, part in named}
-        if not _is_proved(substituted(condition, steps), box):
+        if not holds_within(substituted(condition, steps), box):
             return False
     return True
 
 
-def essential(conditions: Sequence[Condition], box: Mapping[str, Interval]) -> list[Condition]:
-    """Leaves out the conditions that provably follow from the others, within `box`."""
-    equal: dict[str, TDim] = {}
-    kept: dict[tuple[object, ...], Condition] = {}
-    # Equalities come first, since each may settle many of the rest.
-    for condition in sorted(conditions, key=lambda each: each.relation != "=="):
-        rest = substituted(condition, equal)
-        if _is_proved(rest, box):
-            continue
-        symmetric = rest.relation in ("==", "broadcasts")
-        sides = frozenset((rest.left, rest.right)) if symmetric else (rest.left, rest.right)
-        if ("==", sides, rest.guard) not in kept:
-            kept.setdefault((rest.relation, sides, rest.guard), condition)
-        if rest.relation == "==" and rest.guard == 1:
-            for one, other in ((rest.left, rest.right), (rest.right, rest.left)):
-                if is_symbol(one) and not one.symbols & other.symbols:
-                    solved = dict.fromkeys(one.symbols, other)
-                    equal = {name: each.substitute(solved) for name, each in equal.items()} | solved
-                    break
-    return list(kept.values())
-
-
-def unguarded(condition: Condition, box: Mapping[str, Interval]) -> Condition:
-    """Without its guard, if that is never 0 within `box`."""
-    if not condition.guard.symbols:
-        return condition
-    low, high = condition.guard.bounds(box)
-    return replace(condition, guard=TDim(1)) if low > 0 or high < 0 else condition
-
-
-def substituted(condition: Condition, values: Mapping[str, TDim | int]) -> Condition:
-    """The condition with some symbols replaced. If a side then has no value, it is false."""
-    try:
-        guard = condition.guard.substitute(values)
-    except (ShapeError, ShapeOverflowError):
-        return replace(condition, relation="==", left=TDim(0), right=TDim(1), guard=TDim(1))
-    try:
-        left, right = condition.left.substitute(values), condition.right.substitute(values)
-    except (ShapeError, ShapeOverflowError):
-        return replace(condition, relation="==", left=TDim(0), right=TDim(1), guard=guard)
-    return replace(condition, left=left, right=right, guard=guard)
-
-
-def _is_proved(condition: Condition, box: Mapping[str, Interval]) -> bool:
-    left, right = condition.left, condition.right
-    if not condition.symbols:
-        return condition.holds({})
-    if condition.relation == "divides":
-        low, high = left.bounds(box)
-        return (low > 0 or high < 0) and not right % left
-    low, high = (left - right).bounds(box)
-    return high <= 0 if condition.relation == "<=" else low == high == 0
-
-
-def _must(name: str, axis: AxisSizes) -> str:
+def must_be(name: str, axis: AxisSizes) -> str:
     if not axis.sizes:
         return f"no size of {name} works"
     return f"{name} {'can' if str(axis).startswith('at most') else 'must'} be {axis}"
@@ -162,4 +108,4 @@ def requirement(name: str, axis: AxisSizes, broken: Condition, size: int) -> str
     """What an axis must be, said to someone whose `size` broke a condition."""
     if size == 0 and size not in axis.domain:
         return f"{name} cannot be 0"
-    return state(broken) if axis.unsolved or size not in axis.domain else _must(name, axis)
+    return state(broken) if axis.unsolved or size not in axis.domain else must_be(name, axis)

@@ -7,7 +7,7 @@ progression so that each part is straighter. The work depends on the divisors, n
 from math import gcd
 from typing import NamedTuple
 
-from dims64.symbolic.terms import Atom, Terms
+from dims64.symbolic.terms import FLOAT32_BITS, Atom, Terms
 
 
 class Line(NamedTuple):
@@ -75,6 +75,10 @@ class Tracer:
         if atom.kind == "symbol":
             return Line(self._sizes.start, self._sizes.step if len(self._sizes) > 1 else 0)
         result, *others = map(self.line, atom.operands)
+        if atom.kind == "float32":
+            ends = result.first, result.first + result.slope * (len(self._sizes) - 1)
+            if max(map(abs, ends)) > 2**FLOAT32_BITS:
+                raise Curve
         for other in others:
             if atom.kind == "floordiv":
                 result = self._quotient(result, other)

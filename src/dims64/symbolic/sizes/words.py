@@ -5,7 +5,7 @@ from math import isqrt
 
 from dims64.symbolic.condition import Condition
 from dims64.symbolic.sizes.sets import SizeSet
-from dims64.symbolic.tdim import TDim
+from dims64.symbolic.tdim import TDim, is_symbol
 
 _RUNS_IN_FULL = 6
 _MOST_RUNS = 10
@@ -76,10 +76,6 @@ def state(condition: Condition) -> str:
             either = ", unless one of the two is 1" if condition.relation == "broadcasts" else ""
             text = f"{left} must equal {right}{either}"
     return text if condition.guard == 1 else f"{text}, unless {condition.unless}"
-
-
-def is_symbol(extent: TDim) -> bool:
-    return len(extent.symbols) == 1 and extent == TDim.symbol(*extent.symbols)
 
 
 def _is_subject(extent: TDim, other: TDim) -> bool:

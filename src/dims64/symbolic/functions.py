@@ -1,19 +1,23 @@
-"""min, max and broadcast, brought to a canonical form. Every step holds for all integers."""
+"""min, max, broadcast and float32, in a canonical form. Every step holds for all integers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from math import gcd
 from typing import Literal
 
 from dims64.errors import ShapeError
+from dims64.symbolic.division import floor_divide
 from dims64.symbolic.intervals import bounds
 from dims64.symbolic.printing import call_atom
 from dims64.symbolic.terms import (
     MAX_FACTORS,
     ONE,
+    Function,
     Terms,
     add,
     as_atom,
     as_constant,
     constant,
+    nearest_float32,
     of_atom,
     scale,
     shift,
@@ -84,3 +88,24 @@ def _flattened(kind: str, operand: Terms) -> Iterator[Terms]:
 def _wins(kind: str, first: Terms, second: Terms) -> bool:
     low, high = bounds(add(first, second, -1))
     return high <= 0 if kind == "min" else low >= 0
+
+
+def float32(operand: Terms) -> Terms:
+    if (number := as_constant(operand)) is not None:
+        return constant(nearest_float32(number))
+    # A power of two only changes a float's exponent, so it moves out.
+    shared = gcd(*(coefficient for _, coefficient in operand))
+    power = shared & -shared
+    rest = tuple((product, coefficient // power) for product, coefficient in operand)
+    atom = as_atom(rest)
+    if atom is None or atom.kind != "float32":
+        atom = call_atom("float32", (rest,))
+    return scale(of_atom(atom), power)
+
+
+def call(function: Function, operands: Sequence[Terms]) -> Terms:
+    if function == "floordiv":
+        return floor_divide(*operands)
+    if function == "float32":
+        return float32(*operands)
+    return broadcast(operands) if function == "broadcast" else extreme(function, operands)

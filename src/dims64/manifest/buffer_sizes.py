@@ -1,0 +1,96 @@
+"""Every buffer's shape and bytes at a request's sizes, quickly even with hundreds of buffers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
+from typing import Any, NoReturn, TypeAlias
+
+from dims64.layout.formats import padded_bytes, tensor_format
+from dims64.profile.buffers import Buffer
+
+_MANY = 16
+Shape: TypeAlias = tuple[int | None, ...]
+_Sizer: TypeAlias = Callable[[Mapping[str, int]], tuple[Shape | None, int | None]]
+
+
+class ReadOnly(dict[str, Any]):
+    """Every later request of its shape gets the same plan. JSON and pickle take this as a dict."""
+
+    __slots__ = ()
+
+    def _refuse(self, *arguments: object, **keywords: object) -> NoReturn:
+        raise TypeError("a plan is shared between requests; copy this with dict() to change it")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ReadOnly, (dict(self),)
+
+
+class BufferSizes:
+    """Buffers that are alike, as a KV cache's many are, form a group that is sized once."""
+
+    def __init__(self, inputs: Sequence[Buffer], outputs: Sequence[Buffer]) -> None:
+        groups: dict[tuple[Any, ...], int] = {}
+        self._sizers: list[_Sizer] = []
+        self._unknown: dict[int, Shape | None] = {}
+        """For each group of outputs, its shape where the formulas do not hold."""
+        members: list[dict[str, int]] = [{}, {}]
+        for is_output, buffers in enumerate((inputs, outputs)):
+            for buffer in buffers:
+                key = (is_output, buffer.shape, buffer.dtype, buffer.format)
+                group = members[is_output][buffer.name] = groups.setdefault(key, len(groups))
+                if group == len(self._sizers):
+                    self._sizers.append(_sizer(buffer))
+                    if is_output:
+                        rank = buffer.shape.rank
+                        self._unknown[group] = None if rank is None else (None,) * rank
+        self._inputs, self._outputs = map(_spreader, members)
+        self._all = _spreader(members[0] | members[1])
+
+    def at(
+        self, axes: Mapping[str, int], formulas_hold: bool
+    ) -> tuple[ReadOnly, ReadOnly, ReadOnly]:
+        """The inputs' shapes, the outputs' shapes, and the bytes of both."""
+        shapes, sizes = [], []
+        for group, sizer in enumerate(self._sizers):
+            is_known = formulas_hold or group not in self._unknown
+            shape, size = sizer(axes) if is_known else (self._unknown[group], None)
+            shapes.append(shape)
+            sizes.append(size)
+        return self._inputs(shapes), self._outputs(shapes), self._all(sizes)
+
+
+def _spreader(group_of: dict[str, int]) -> Callable[[list[Any]], ReadOnly]:
+    """A function from a value for each group to a value for each buffer."""
+    members = list(group_of.items())
+
+    def spread_few(values: list[Any]) -> ReadOnly:
+        return ReadOnly({name: values[group] for name, group in members})
+
+    if len(members) < _MANY:
+        return spread_few
+    pick = itemgetter(*group_of.values())
+
+    def spread_many(values: list[Any]) -> ReadOnly:
+        result = ReadOnly(group_of)  # a copy of a dict skips the hashing and growing of a new one
+        dict.update(result, zip(group_of, pick(values), strict=False))
+        return result
+
+    return spread_many
+
+
+def _sizer(buffer: Buffer) -> _Sizer:
+    if buffer.shape.rank is None:
+        return lambda _: (None, None)
+    fixed: list[Any] = [None if each is None else each.as_int() for each in buffer.shape]
+    varying = [(axis, each) for axis, each in enumerate(buffer.shape) if each and each.symbols]
+    kind = buffer.dtype if all(each is not None for each in buffer.shape) else None
+    format = tensor_format(buffer.format)
+
+    def size(axes: Mapping[str, int]) -> tuple[Shape | None, int | None]:
+        shape = fixed.copy()
+        for axis, extent in varying:
+            shape[axis] = extent.evaluate(axes)
+        return tuple(shape), None if kind is None else padded_bytes(format, shape, kind)
+
+    return size
