@@ -1,4 +1,18 @@
+import pytest
 from hypothesis import settings
+from support.failed_rules import failed_rules
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def rule_errors(request):
+    """Fails the test if an operator rule raised, unless it tripped over a damaged node."""
+    with failed_rules() as errors:
+        yield errors
+    allowed = (IndexError, ValueError, ArithmeticError)
+    is_damaged = request.node.get_closest_marker("damaged_nodes")
+    for error in errors:
+        if not (is_damaged and isinstance(error, allowed)):
+            raise error

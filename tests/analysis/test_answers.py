@@ -30,7 +30,7 @@ def test_any_shape_like_is_taken_and_the_declaration_counts():
     [
         ({"xx": (1, 4)}, ShapeError, "no input 'xx'"),
         ({"x": (-1, 4)}, ShapeError, "every axis a size"),
-        ({"x": (1.5, 4)}, ShapeTypeError, "shape of 'x'"),
+        ({"x": (1.5, 4)}, ShapeTypeError, "axis 0 of input 'x'"),
         ([(1, 4)], ShapeTypeError, "mapping"),
     ],
 )

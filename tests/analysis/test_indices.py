@@ -65,7 +65,6 @@ def loop(state, start):
         "i = Unique(r)",
         "v, i = TopK(r, second)",
         "i = BitwiseOr(r, one)",
-        "i = CastLike(r, ids)",
         "i = Where(flag, r, zero)",
         "i = Concat<axis=0>(ids, r)",
         "k = Pow(r, two) i = Gather(k, back)",

@@ -51,6 +51,15 @@ def test_a_malformed_node_is_named(node, reason, verdict):
     assert analysis.accepts({"x": (3, 3)}) is verdict
 
 
+def test_a_bug_in_a_rule_is_not_blamed_on_the_model(monkeypatch, rule_errors):
+    monkeypatch.setitem(RULES, "Relu", (lambda node: node.shape() + 1, ""))
+    analysis = analyze_proto(parse("g (float[N] x) => (float[] y) { y = Relu(x) }"))
+    assert "dims64's rule for it failed with TypeError" in analysis.unseen[0].reason
+    assert analysis.accepts({"x": (3,)}) is None
+    assert [type(rule_errors.pop())] == [TypeError]  # left there, it would fail this test
+
+
+@pytest.mark.network
 def test_the_order_of_nodes_does_not_matter():
     model = read_model(models.minilm()).proto
     ordered, shuffled = analyze_proto(model), deepcopy(model)
@@ -104,6 +113,9 @@ def outcome(run):
     return "complete" if analysis.is_complete else "partial"
 
 
+@pytest.mark.slow
+@pytest.mark.network
+@pytest.mark.damaged_nodes
 def test_damaged_graphs():
     rng, tally = random.Random(0), Counter()
     real = [read_model(path).proto for path in (models.minilm(), models.paddle("recogniser"))]
@@ -117,6 +129,8 @@ def test_damaged_graphs():
     assert min(tally[kind] for kind in ("refused", "complete", "partial")) > tally.total() / 20
 
 
+@pytest.mark.slow
+@pytest.mark.damaged_nodes
 def test_damaged_bytes(tmp_path):
     rng, tally, path = random.Random(0), Counter(), tmp_path / "model.onnx"
     files = [RandomGraph(seed, 4).model().SerializeToString() for seed in range(10)]

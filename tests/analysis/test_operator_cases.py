@@ -2,9 +2,11 @@
 
 import warnings
 from collections import Counter
+from copy import deepcopy
 
 import numpy as np
 import onnx
+import pytest
 from analysis.sweeping import agree, analyze_proto
 from onnx.backend.test.loader import load_model_tests
 
@@ -44,10 +46,40 @@ def inferred_by_onnx(model):
     return {output.name: output.shape for output in outputs}
 
 
-def test_none_is_wrong_and_95_percent_are_resolved():
+@pytest.fixture(scope="module")
+def all_cases():
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
-        cases = [case for case in load_model_tests(kind="node") if "_expanded" not in case.name]
+        return load_model_tests(kind="node")
+
+
+@pytest.mark.slow
+def test_element_types_are_those_of_onnx(all_cases):
+    """On every tensor, the inner ones of the expanded functions too, with no type declared."""
+    wrong, unknown, counted = [], Counter(), 0
+    for case in all_cases:
+        graph = onnx.shape_inference.infer_shapes(case.model).graph
+        types = {v.name: v.type.tensor_type.elem_type for v in (*graph.value_info, *graph.output)}
+        model = deepcopy(case.model)
+        del model.graph.value_info[:]
+        for output in model.graph.output:
+            output.ClearField("type")
+        analysis = analyze_proto(model)
+        for node in graph.node:
+            for name in filter(types.get, node.output):
+                counted += 1
+                if (ours := analysis.dtype(name)) is None:
+                    unknown[node.op_type] += 1
+                elif ours.onnx_code != types[name]:
+                    wrong.append((case.name, node.op_type, name, ours.name, types[name]))
+    print(f"\n{counted} tensors; no type for {unknown.total()}: {unknown}")
+    assert wrong == []
+    assert unknown.total() < counted / 200
+
+
+@pytest.mark.slow
+def test_none_is_wrong_and_95_percent_are_resolved(all_cases):
+    cases = [case for case in all_cases if "_expanded" not in case.name]
     wrong, refused, unresolved, counted, resolved_by_onnx = [], set(), Counter(), 0, 0
     for case in cases:
         graph = case.model.graph

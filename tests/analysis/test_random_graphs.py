@@ -2,10 +2,10 @@ from collections import Counter
 
 from analysis.random_graphs import RandomGraph
 from analysis.sweeping import FULL, agree, analyze_proto
+from onnx import helper
 from support.oracles import Runtime
 
 POOLS = ("AveragePool", "MaxPool")
-MISFITS = ("slides a window", "may start its last window")
 
 
 def is_stricter_on_purpose(graph, analysis, sizes, shapes):
@@ -17,17 +17,32 @@ def is_stricter_on_purpose(graph, analysis, sizes, shapes):
     failed = [condition for condition in analysis.conditions if not condition.holds(sizes)]
     for node in graph.nodes:
         parts = [node, *(each for attribute in node.attribute for each in attribute.g.node)]
-        if own := [c for c in failed if c.node in {each.name for each in parts}]:
+        if {c.node for c in failed} & {each.name for each in parts}:
             used = [*node.output, *(name for each in parts for name in each.input)]
             is_empty = any(0 in shapes.get(name, ()) for name in used)
-            return is_empty or all(differ(condition, node, shapes) for condition in own)
+            return is_empty or differ(node, shapes)
     return False
 
 
-def differ(condition, node, shapes):
+def differ(node, shapes):
     if node.op_type == "PRelu":
         return shapes[node.output[0]] != shapes[node.input[0]]
-    return node.op_type in POOLS and any(words in condition.explanation for words in MISFITS)
+    return node.op_type in POOLS and window_overhangs(node, shapes)
+
+
+def window_overhangs(node, shapes):
+    """Whether a window is larger than its padded input, or the last one starts past the input."""
+    given = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+    extents = shapes[node.input[0]][2:]
+    pads = given.get("pads", [0] * 2 * len(extents))
+    for axis, extent in enumerate(extents):
+        stride, dilation = given["strides"][axis], given.get("dilations", [1] * 3)[axis]
+        reach = (given["kernel_shape"][axis] - 1) * dilation + 1
+        room = extent + pads[axis] + pads[axis + len(extents)] - reach
+        last_start = -(-room // stride) * stride if given["ceil_mode"] else 0
+        if room < 0 or last_start >= extent + pads[axis]:
+            return True
+    return False
 
 
 def compare(seed, tally):

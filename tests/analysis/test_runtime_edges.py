@@ -1,5 +1,7 @@
 """Wrong ranks, float32's limits, and nodes on which runtimes differ."""
 
+from itertools import product
+
 import pytest
 from analysis.sweeping import analyze_proto, compare_with_runtime, parse
 from support.graphs import save_graph
@@ -109,3 +111,55 @@ def test_a_loop_without_a_condition_whose_body_may_stop(flag, turns, verdict):
     assert runs(model, shapes) == {"y": (turns, 2)}
     assert analysis.accepts(shapes) is verdict
     assert analysis.output_shapes(shapes) == {"y": (verdict and turns, 2)}
+
+
+@pytest.mark.parametrize(("stride", "dilation"), [(1, 1), (2, 1), (1, 2), (2, 3)])
+@pytest.mark.parametrize("extra", [0, 1, 2])
+def test_output_padding_must_be_below_the_stride(stride, dilation, extra):
+    options = f"strides=[{stride}], dilations=[{dilation}], output_padding=[{extra}]"
+    model = graph(
+        "float[1, 1, L] x", f"y = ConvTranspose<{options}>(x, w)", "float[1,1,2] w = {1,1}"
+    )
+    shapes = {"x": (1, 1, 3)}
+    assert analyze_proto(model).output_shapes(shapes) == (runs(model, shapes) or {"y": None})
+
+
+@pytest.mark.parametrize("step", ["Mul(i, k)", "Add(far, i)", "Sub(i, least)"])
+@pytest.mark.parametrize("size", [3, 40_000, 65_539])
+def test_int32_arithmetic_on_sizes_overflows(step, size):
+    nodes = f"""s = Shape(x) i = Cast<to=6>(s) m = {step} q = Div(m, k) l = Cast<to=7>(q)
+        y = ConstantOfShape(l)"""
+    constants = "int32[1] k = {65536}, int32[1] far = {2147480000}, int32[1] least = {-2147480000}"
+    model, shapes = graph("float[A] x", nodes, constants), {"x": (size,)}
+    analysis, real = analyze_proto(model), runs(model, shapes)
+    assert analysis.accepts(shapes) is bool(real)
+    assert analysis.output_shapes(shapes) == (real or {"y": None})
+
+
+@pytest.mark.parametrize("operator", ["Max", "Mean", "Min", "Sum"])
+@pytest.mark.parametrize("opset", [7, 8])
+def test_variadic_operators_broadcast_only_from_opset_8(operator, opset):
+    text = f"g (float[A] a, float[B] b) => (float[] y) {{ y = {operator}(a, b) }}"
+    compare_with_runtime(parse(text, opset))
+
+
+def both_take(model, shapes):
+    builder = Builder(model.SerializeToString())
+    return bool(runs(model, shapes) and builder.parsed and builder.accepts(shapes))
+
+
+@pytest.mark.slow
+def test_concat_with_an_empty_tensor_is_as_in_both_runtimes():
+    model = graph("float[A, B] a, float[C, D] b", "y = Concat<axis=0>(a, b)")
+    analysis = analyze_proto(model)
+    for sizes in product((0, 1, 2), repeat=4):
+        shapes = {"a": sizes[:2], "b": sizes[2:]}
+        assert analysis.accepts(shapes) is both_take(model, shapes), shapes
+
+
+@pytest.mark.slow
+def test_gather_nd_with_batch_axes_is_as_in_both_runtimes():
+    model = graph("float[A, B, C] x", "y = GatherND<batch_dims=1>(x, i)", "int64[2,1] i = {0,1}")
+    analysis = analyze_proto(model)
+    for shape in product((1, 2, 4), (0, 1, 2), (0, 3)):
+        assert analysis.accepts({"x": shape}) is both_take(model, {"x": shape}), shape

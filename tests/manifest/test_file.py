@@ -72,7 +72,7 @@ def test_as_an_editor_on_windows_saves_it(engine, encoding):
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: text + " " * MAX_MANIFEST_BYTES, "limit of 16 MiB"),
         (lambda text: "{}", "JSON of another kind"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "upgrade dims64"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "upgrade dims64"),
         (lambda text: text.replace('"max": 8', '"max": "8"'), r"axes\.N\.max is '8'"),
         (lambda text: text.replace('"max": 8', '"max": 9'), "disagree with its axes"),
     ],
@@ -84,18 +84,28 @@ def test_a_damaged_manifest_gets_its_cause(engine, edit, words):
         Manifest.load(engine)
 
 
+def holds_all_of(written, stored):
+    """A later version may add keys, but loses and changes none."""
+    if isinstance(stored, dict):
+        return all(holds_all_of(written[key], value) for key, value in stored.items())
+    if isinstance(stored, list):
+        return all(holds_all_of(*pair) for pair in zip(written, stored, strict=True))
+    return written == stored
+
+
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_manifest_of_every_release_opens_whole(version):
     path = STORED / f"version-{version}.json"
     manifest = Manifest.load(path)
-    assert manifest.to_json() | {"version": version} == json.loads(path.read_text())
+    assert holds_all_of(manifest.to_json() | {"version": version}, json.loads(path.read_text()))
+    assert Manifest.from_json(manifest.to_json()) == manifest
     plan = manifest.plan({"image": (2, 3, 64, 8)}, {"k": 5})
     assert (plan.profile, plan.output_shapes) == (1, {"tiles": (2, 3, 2, 32, 8), "head": (5,)})
     assert plan.nbytes["image"] == 2 * 32 * 64 * 8 * 4
 
 
 def test_fuzz():
-    text = (STORED / "version-1.json").read_text()
+    text = (STORED / f"version-{FORMAT_VERSION}.json").read_text()
     compact, rng, opened = json.dumps(json.loads(text)).encode(), random.Random(0), 0
     odd = [None, True, -1, 0, 2**70, 1.5, "", "1//0", "H", "H*H - 99", "\ud800", [], [[]], {}]
 

@@ -51,7 +51,7 @@ def test_each_axis_out_of_range_is_named(tmp_path):
         ({}, ShapeError, "lacks the shape of 'x'"),
         ({"x": (1,)}, ShapeError, "must have rank 2"),
         ({"x": (1, 5)}, ShapeError, "axis 1 of input 'x' is 5, but must be 4"),
-        ({"x": (-1, 4)}, ShapeError, "is -1, but must be 1 to 8"),
+        ({"x": (-1, 4)}, ShapeError, "axis 0 of input 'x' is -1"),
         ({"x": (1.5, 4)}, ShapeTypeError, "axis 0 of input 'x' is 1.5"),
         ({"x": 4}, ShapeTypeError, "give a sequence"),
         ({"x": np.zeros((2, 4))}, ShapeTypeError, "axis 0 of input 'x' is array"),

@@ -4,6 +4,7 @@ import pytest
 from support import models
 from support.graphs import parse_graph, save_graph
 
+import dims64
 from dims64 import FileError, FormatError
 from dims64.model.file import read_model
 
@@ -66,3 +67,19 @@ def test_a_missing_file_and_a_folder(tmp_path):
 def test_shape_tensors(tmp_path, declaration, body, expected):
     model = save_graph(tmp_path, f"g (float[4] x, {declaration}) => (float[] y) {{ {body} }}")
     assert [each.is_shape_tensor for each in read_model(model).inputs] == [False, expected]
+
+
+@pytest.mark.filterwarnings("ignore::dims64.Dims64Warning")
+def test_external_constants_are_read_through_a_hub_cache_but_no_other_link(tmp_path):
+    blobs, snapshot, elsewhere = (tmp_path / name for name in ("blobs", "snapshot", "elsewhere"))
+    for folder in (blobs, snapshot, elsewhere):
+        folder.mkdir()
+    model = parse_graph("g (float[N, 6] x) => (float[] y) { y = Reshape(x, s) }")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.int64([-1, 3]), "s"))
+    onnx.save(model, blobs / "m", save_as_external_data=True, location="w", size_threshold=0)
+    (elsewhere / "w").write_bytes((blobs / "w").read_bytes())
+    (snapshot / "m.onnx").symlink_to(blobs / "m")
+    for folder, shape in ((blobs, "[2*N, 3]"), (elsewhere, "[?, ?]")):
+        (snapshot / "w").unlink(missing_ok=True)
+        (snapshot / "w").symlink_to(folder / "w")
+        assert str(dims64.check(snapshot / "m.onnx", {"N": 2}).outputs[0].shape) == shape

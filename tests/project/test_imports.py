@@ -61,3 +61,21 @@ def test_importing_dims64_loads_only_the_extension():
     code = "import sys; old = set(sys.modules); import dims64; print(*set(sys.modules) - old)"
     loaded = {name for name in python(code).out.split() if not name.startswith("dims64")}
     assert loaded <= {"_cffi_backend"}
+
+
+def test_only_symbolic_sees_the_normal_form():
+    outside = {m: p.read_text() for m, p in MODULES.items() if package_of(m) != "symbolic"}
+    marks = ("symbolic.terms", "terms_of", "from_terms", "._terms")
+    assert [module for module, text in outside.items() if any(m in text for m in marks)] == []
+
+
+def test_a_server_loads_neither_the_analysis_nor_protobuf():
+    manifest = Path(__file__).parents[1] / "manifest" / "stored" / "version-2.json"
+    code = """import sys, dims64
+dims64.Manifest.load(sys.argv[1]).plan({"image": (2, 3, 64, 8)}, {"k": 5})
+print(*sys.modules)"""
+    loaded = python(code, manifest).out.split()
+    assert {package_of(name) for name in loaded if name.startswith("dims64")} == {
+        *("", "core", "symbolic", "layout", "signature", "profile", "manifest")
+    }
+    assert not {"google", "numpy", "onnx", "dims64.symbolic.prover"} & set(loaded)

@@ -214,3 +214,15 @@ def test_refusals(action, error, message):
     with pytest.raises(error, match=message) as caught:
         action()
     assert isinstance(caught.value, Dims64Error)
+
+
+def test_float32_rounds_as_numpy_does():
+    rounded, rng = TDim.parse("float32(3*n)"), random.Random(0)
+    for n in [
+        2**24 + 1,
+        *(rng.randint(-(2**bits), 2**bits) for bits in range(1, 50) for _ in range(40)),
+    ]:
+        real = int(np.float32(3 * n))
+        assert rounded.evaluate({"n": n}) == rounded.substitute({"n": n}) == real
+        assert rounded.bounds({"n": (n, n)}) == (real, real)
+    assert TDim.parse("float32(float32(12*n))") == 4 * rounded

@@ -227,9 +227,16 @@ def test_profiles_end_on_sizes_that_run_where_the_graph_has_no_formula(tmp_path)
     assert all(runtime.output_shapes({"x": (t,)}) for r in ranges_of(found, "T") for t in r)
 
 
-def test_a_logged_size_that_fails_without_a_formula_is_never_written(tmp_path):
-    with pytest.raises(ProfileError, match=r"(?s)cannot run at T=200 \(its max\).*out of the log"):
-        suggest(save_graph(tmp_path, SQUARE), np.array([4, 16, 200]), 1)
+def test_a_logged_size_that_fails_without_a_formula_is_refused(tmp_path):
+    found = suggest(save_graph(tmp_path, SQUARE), np.array([4, 16, 200, 17]), 1)
+    assert [each.places.tolist() for each in found.refused] == [[2, 3]]
+    assert found.profiles[0].axes["T"].max == 16
+
+
+@pytest.mark.slow
+def test_past_its_budget_of_walks_a_failing_end_is_still_not_written(tmp_path):
+    with pytest.raises(ProfileError, match=r"(?s)cannot run at T=.*out of the log"):
+        suggest(save_graph(tmp_path, SQUARE), np.arange(1, 9000), 1)
 
 
 @pytest.mark.parametrize(
