@@ -82,7 +82,7 @@ def write_cases(folder):
         if name == "text":
             record = '{{"input_ids": {0}, "attention_mask": {0}, "token_type_ids": {0}}}\n'
             (folder / "text.by-input.jsonl").write_text("".join(map(record.format, rows)))
-            # Text that differs from line to line keeps the readers off their quickest path.
+            # With an id, no two lines are alike, so the JSON reader must parse every one.
             ids = random.integers(2**63, size=ROWS)
             named = [(*row, f"{n:016x}") for row, n in zip(rows, ids.tolist(), strict=True)]
             record = '{"batch": %d, "sequence": %d, "id": "%s"}\n'

@@ -57,6 +57,7 @@ def test_one_axis_is_as_good_as_brute_force(model):
 
 
 @pytest.mark.parametrize("scale", [1, 10**10])
+@pytest.mark.slow
 def test_long_lines_agree_with_the_plain_recurrence(monkeypatch, scale):
     monkeypatch.setattr(line, "_QUERIES_AT_ONCE", 37)
     rng = np.random.default_rng(1)
@@ -136,6 +137,7 @@ def feeds(name, row):
 
 @pytest.mark.filterwarnings("ignore:the coverage asked for")
 @pytest.mark.parametrize("name", ["decoder", "bounded", "broadcast", "tiles", "eights", "filled"])
+@pytest.mark.slow
 def test_the_result_passes_check_and_its_figures_are_true(model, name):
     assert analyze(model[name]).conditions
     onnxruntime.set_default_logger_severity(4)

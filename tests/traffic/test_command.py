@@ -16,6 +16,7 @@ def run(tmp_path, monkeypatch):
     return lambda *words: dims64("suggest", models.minilm(), "log.csv", *words)
 
 
+@pytest.mark.network
 def test_the_report_and_the_file(run):
     result = run("--count", 2)
     assert result.status == 0
@@ -33,6 +34,7 @@ def test_the_report_and_the_file(run):
 
 
 @pytest.mark.parametrize("share", ["0.8", "80%", "0,8"])
+@pytest.mark.network
 def test_json_with_a_share_and_a_given_range(run, share):
     found = run("--coverage", share, "--count=1", "--dim", "batch_size=1:4:8", "--json").json
     assert found["profiles"][0]["axes"] == {
@@ -43,6 +45,7 @@ def test_json_with_a_share_and_a_given_range(run, share):
     assert load_profiles(found["path"])[0].axes["sequence_length"] == (8, 12, 256)
 
 
+@pytest.mark.network
 def test_standard_output_is_only_the_file(run, tmp_path):
     main = "import sys, dims64.cli; sys.exit(dims64.cli.main())"
     result = python(main, "suggest", models.minilm(), "log.csv", "-o", "-")
@@ -51,6 +54,7 @@ def test_standard_output_is_only_the_file(run, tmp_path):
     assert not (tmp_path / "profiles.toml").exists()
 
 
+@pytest.mark.network
 def test_nothing_is_overwritten_unasked(run, tmp_path):
     (tmp_path / "profiles.toml").write_text("mine")
     assert run().status == 2
@@ -63,11 +67,13 @@ def test_nothing_is_overwritten_unasked(run, tmp_path):
 @pytest.mark.parametrize(
     "words", [["--count=0"], ["--coverage=99"], ["--coverage=nan"], ["-o", "-", "--json"]]
 )
+@pytest.mark.network
 def test_wrong_usage_exits_2(run, words):
     assert run(*words).status == 2
 
 
 @pytest.mark.parametrize(("log", "status"), [("", 2), ("batch_size,sequence_length\n1,513", 1)])
+@pytest.mark.network
 def test_a_useless_log_writes_nothing(run, tmp_path, log, status):
     (tmp_path / "log.csv").write_text(log)
     assert run().status == status

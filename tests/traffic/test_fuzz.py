@@ -39,6 +39,7 @@ SAMPLES = {
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("kind", SAMPLES)
+@pytest.mark.slow
 def test_fuzz_shape_logs(model, tmp_path, monkeypatch, kind):
     monkeypatch.setattr(logs, "_CHUNK", 40)
     opened = read_model(model["text"])

@@ -135,7 +135,7 @@ def test_what_cannot_run_is_listed_by_line(read):
         ("", '{{"x[0]": {0}, "z": [{1}], "x[5]": 9}}', ['{{"x[5]": 9, "z": [{1}], "x[0]": {0}}}']),
     ],
 )
-def test_the_quick_and_the_full_reader_agree(
+def test_text_reads_as_an_array_does_however_it_is_chunked(
     model, read, monkeypatch, chunk, header, usual, unusual
 ):
     monkeypatch.setattr(logs, "_CHUNK", chunk)
@@ -212,3 +212,40 @@ def test_a_row_whose_first_cell_says_mean_is_a_request(read):
 def test_a_key_that_comes_late_is_refused(read):
     with pytest.raises(FormatError, match="line 5 has 'count', but the first request does not"):
         read(JSONL + '{"batch_size": 1, "length": 2, "count": 1000}\n')
+
+
+USERS = lines("alice,{},{}", "user,batch_size,length\n")
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "# 10:02,64,500",
+        "  // old,64,500",
+        "alice Total,3,24",
+        " Grand Total ,3,24",
+        "Sub-total,3,24",
+    ],
+)
+def test_comments_and_totals_of_the_headers_width_are_skipped(read, row):
+    assert requests(read(f"{USERS}{row}\n")) == sorted(ROWS)
+
+
+def test_a_total_after_empty_cells_is_skipped(read):
+    log = lines("monday,alice,{},{}", "day,user,batch_size,length\n") + ",Total,3,24\n"
+    assert requests(read(log)) == sorted(ROWS)
+
+
+@pytest.mark.parametrize("first", ["#17", "//server/x", "what is the total", "totally"])
+def test_text_that_only_looks_like_those_is_a_request(read, first):
+    assert requests(read(lines(first + ",{},{}", "id,batch_size,length\n"))) == sorted(ROWS)
+
+
+@pytest.mark.parametrize("chunk", [16, 5000])
+@pytest.mark.parametrize(
+    "row", ["#10:02,64,500,7", "bob,3,24,Total", "Total for bob,3,24,7", "64,500,7", "bob,500,7"]
+)
+def test_a_row_that_may_be_no_request_is_refused_with_its_line(read, monkeypatch, row, chunk):
+    monkeypatch.setattr(logs, "_CHUNK", chunk)
+    with pytest.raises(FormatError, match="line 6 "):
+        read(lines("alice,{},{},9", "user,batch_size,length,ms\n") + row + "\n")

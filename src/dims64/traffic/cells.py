@@ -42,16 +42,22 @@ def read_sizes(cells: Cells) -> Integers:
 
 def read_shapes(cells: Cells, rank: int) -> tuple[Integers, Integers]:
     """Each shape's rank, and its extents with one row an axis. Those of another rank are 0."""
-    extents = None
-    if isinstance(cells, np.ndarray):
-        extents = _plain_sizes(cells) if cells.shape[1:] == (rank,) else None
-    elif set(map(type, cells)) == {list} and set(map(len, cells)) == {rank}:
-        extents = _plain_sizes(list(chain.from_iterable(cells)))
-    if extents is not None:
-        return np.full(len(cells), rank), extents.reshape(len(cells), rank).T
+    extents = as_integers(cells)
+    if extents is not None and extents.shape[1:] == (rank,):
+        return np.full(len(cells), rank), extents.T
     shapes = _each(shape_of, cells)
     alike = [shape if len(shape) == rank else (0,) * rank for shape in shapes]
     return np.array(list(map(len, shapes))), np.array(alike, np.int64).T
+
+
+def as_integers(cells: Cells) -> Integers | None:
+    """The cells as one array, if they are all plain integers, or lists of equally many."""
+    if len(cells) and type(cells[0]) is list:
+        if set(map(type, cells)) != {list} or len(set(map(len, cells))) != 1:
+            return None
+        extents = _plain_sizes(list(chain.from_iterable(cells)))
+        return None if extents is None else extents.reshape(len(cells), -1)
+    return _plain_sizes(cells)
 
 
 def shown(cell: Any, is_shape: bool) -> str:
@@ -60,7 +66,7 @@ def shown(cell: Any, is_shape: bool) -> str:
 
 
 def _plain_sizes(cells: Cells) -> Integers | None:
-    """The quick way, for cells that all hold plain integers."""
+    """The fast path, for cells that all hold plain integers."""
     if isinstance(cells, np.ndarray):
         if cells.dtype.kind not in "iuf":
             return None

@@ -13,23 +13,23 @@ from dims64.traffic.cells import Cells, Integers
 
 COUNT = "count"
 COMMENTS = ("#", "//", "```")
-"""How a line that is no request may start."""
+"""The marks that start a comment line."""
 
 
 class Column(NamedTuple):
-    """One size a row, or with `whole` an input's shape. With no variables, it counts requests."""
+    """A column of sizes, of the shapes of the input `whole`, or (with no variables) of counts."""
 
     variables: tuple[int | str, ...]
     whole: Declared | None = None
 
 
 class Batch(NamedTuple):
-    """Some rows of a log: where each stands, and the cells of each column that means something."""
+    """Some rows of a log: their line or row numbers, and the cells of each column that is read."""
 
     places: Integers
     cells: Mapping[str, Cells]
     names: Sequence[str] = ()
-    """In a log's first batch: those of all its columns, for an error to show."""
+    """The names of all columns, for error messages. Only a log's first batch needs them."""
 
 
 class Vocabulary:

@@ -12,17 +12,9 @@ from typing import Any
 import numpy as np
 
 from dims64.errors import FormatError
-from dims64.traffic.columns import COMMENTS, Batch, Vocabulary
-from dims64.traffic.uniform import UniformLines
+from dims64.traffic.columns import Batch, Vocabulary
+from dims64.traffic.csv_rows import Row, RowFilter
 
-_Row = tuple[str, ...]
-
-_TOTALS = frozenset(
-    spell(word) + colon
-    for word in ("total", "totals", "subtotal", "grand total")
-    for spell in (str.lower, str.upper, str.title, str.capitalize)
-    for colon in ("", ":")
-)
 _DELIMITERS = ",;\t| "
 _HEADER_LINES = 50  # a title or notes may stand above the header
 
@@ -33,7 +25,7 @@ def csv_batches(chunks: Iterator[str], vocabulary: Vocabulary) -> Iterator[Batch
     skipped, delimiter, header = _find_header(head, vocabulary)
     positions = {name: header.index(name) for name in vocabulary.known(header)}
     yield Batch(np.zeros(0, np.int64), {}, header)
-    table = _Table(delimiter, header, positions, vocabulary)
+    table = _Table(delimiter, header, positions, RowFilter(header, positions.values()))
     start, rest = skipped + 1, ""
     for more in chain(["".join(head[skipped:]) + first.read()], chunks):
         chunk = rest + more
@@ -49,43 +41,31 @@ class _Table:
     delimiter: str
     header: list[str]
     positions: dict[str, int]
-    """Of the columns that mean something."""
-    vocabulary: Vocabulary
+    """The index of each column that holds a size, a shape or a count."""
+    filter: RowFilter
 
     def read(self, chunk: str, start: int) -> tuple[Batch, str]:
-        """By the quickest way that fits. Gives back a last row that ends inside a quoted cell."""
-        if batch := self._uniform(chunk, start) or self._plain(chunk, start):
+        """The chunk's requests, and its last row as text if that ends inside a quoted cell."""
+        if batch := self._split(chunk, start):
             return batch, ""
-        return self._any(chunk, start)
+        return self._parse(chunk, start)
 
-    def _uniform(self, chunk: str, start: int) -> Batch | None:
-        if not (lines := UniformLines.of(chunk)) or not (tagged := lines.tagged()):
-            return None
-        try:
-            row = next(_reader([tagged], self.delimiter))
-        except csv.Error:
-            return None
-        if len(row) != len(self.header) or not _is_request(tuple(row), self.header):
-            return None
-        cells = lines.columns({n: row[p] for n, p in self.positions.items()}, self.vocabulary)
-        return Batch(np.arange(start, start + len(lines)), cells) if cells else None
-
-    def _plain(self, chunk: str, start: int) -> Batch | None:
-        """For lines with no quotes that all have the header's width, and are all requests."""
+    def _split(self, chunk: str, start: int) -> Batch | None:
+        """The fast path, for lines with no quotes that are all requests of the header's width."""
         mark, stride, count = self.delimiter, len(self.header) + 1, chunk.count("\n")
         if '"' in chunk or mark == " " or not chunk.endswith("\n"):
             return None
         flat = chunk.replace("\n", f"{mark}\n{mark}").split(mark)[:-1]
         if flat[stride - 1 :: stride] != ["\n"] * count:
             return None
-        if not self._are_requests(flat[::stride], flat[self._leftmost :: stride]):
+        if not self.filter.takes_all(chunk, flat[::stride], flat[self._leftmost :: stride]):
             return None
         cells = {name: flat[at::stride] for name, at in self.positions.items()}
         return Batch(np.arange(start, start + count), cells)
 
-    def _any(self, chunk: str, start: int) -> tuple[Batch, str]:
+    def _parse(self, chunk: str, start: int) -> tuple[Batch, str]:
         reader = _reader(io.StringIO(chunk), self.delimiter)
-        rows: list[_Row] = []
+        rows: list[Row] = []
         try:
             rows.extend(map(tuple, reader))  # the garbage collector soon stops visiting tuples
         except csv.Error as error:
@@ -97,26 +77,17 @@ class _Table:
             breaks = ["".join(row).count("\n") for row in rows]
             places[1:] += np.cumsum(breaks[:-1], dtype=np.int64)
             rest = "".join(io.StringIO(chunk).readlines()[len(rows) + sum(breaks) :])
-        if set(map(len, rows)) != {len(self.header)} or not self._are_requests(
-            [row[0] for row in rows], [row[self._leftmost] for row in rows]
+        if set(map(len, rows)) != {len(self.header)} or not self.filter.takes_all(
+            chunk, [row[0] for row in rows], [row[self._leftmost] for row in rows]
         ):
-            kept = [i for i, row in enumerate(rows) if _is_request(row, self.header)]
+            kept = [i for i, row in enumerate(rows) if self.filter.takes(row, int(places[i]))]
             rows, places = [rows[i] for i in kept], places[kept]
-            for row, place in zip(rows, places.tolist(), strict=True):
-                _require_width(row, len(self.header), max(self.positions.values()), place)
         cells = {name: list(map(itemgetter(at), rows)) for name, at in self.positions.items()}
         return Batch(places, cells), rest
 
     @property
     def _leftmost(self) -> int:
         return min(self.positions.values())
-
-    def _are_requests(self, firsts: list[str], sizes: list[str]) -> bool:
-        """A quick test, on two columns, that `_is_request` holds for every row."""
-        joined = "".join(firsts)
-        is_marked = "#" in joined or "\ufeff" in joined or not _TOTALS.isdisjoint(firsts)
-        has_header = self.header[self._leftmost] in sizes
-        return all(map(str.strip, sizes)) and not is_marked and not has_header
 
 
 def _reader(lines: Iterable[str], delimiter: str) -> Any:
@@ -139,24 +110,3 @@ def _find_header(head: list[str], vocabulary: Vocabulary) -> tuple[int, str, lis
     if not candidates:
         raise FormatError("it holds no rows")
     return max(candidates, key=itemgetter(0))[1]
-
-
-def _is_request(row: _Row, header: list[str]) -> bool:
-    """Not a blank line, a comment, a total, or the header again where logs were joined."""
-    if not "".join(row).strip() or row[0] in _TOTALS:
-        return False
-    is_comment = row[0].startswith(COMMENTS) and (len(row) == 1 or len(row) != len(header))
-    return not is_comment and [row[0].removeprefix("\ufeff"), *row[1:]] != header
-
-
-def _require_width(row: _Row, width: int, last_needed: int, place: int) -> None:
-    if len(row) <= last_needed:
-        raise FormatError(
-            f"line {place} has {len(row)} of the header's {width} columns; "
-            "the file may be cut short, or that line may be no request"
-        )
-    if "".join(row[width:]).strip():
-        raise FormatError(
-            f"line {place} has {len(row)} columns, but the header has {width}; "
-            "quote any cell that holds the delimiter"
-        )

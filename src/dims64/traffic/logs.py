@@ -28,7 +28,7 @@ _CHUNK = 2**18
 
 
 def open_log(log: Log, vocabulary: Vocabulary) -> tuple[str, Iterator[Batch]]:
-    """What a place in it is called, "line" or "row", and its rows."""
+    """The unit that errors count in, "line" or "row", and the log's rows."""
     if isinstance(log, str | os.PathLike):
         batches = _file_batches(log, vocabulary)
         return next(batches), batches
@@ -55,7 +55,7 @@ def _array_batches(array: NDArray[Any], vocabulary: Vocabulary) -> Iterator[Batc
 
 
 def _file_batches(path: StrPath, vocabulary: Vocabulary) -> Iterator[Any]:
-    """Gives the unit first, since a pipe can be opened only once."""
+    """Yields the unit and then the batches, all from one opening, as a pipe needs."""
     with file_errors("read", path), Path(path).open("rb") as file:
         head = file.peek(1024)[:1024]
         if head.startswith(b"\x93NUMPY"):

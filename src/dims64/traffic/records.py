@@ -1,10 +1,10 @@
 """Reads requests that are mappings: JSON Lines, or those that a program holds."""
 
+import gc
 import json
-import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from itertools import islice
+from contextlib import contextmanager, suppress
+from itertools import count, islice
 from operator import itemgetter
 from reprlib import repr as brief
 from typing import Any
@@ -12,25 +12,21 @@ from typing import Any
 import numpy as np
 
 from dims64.errors import FormatError
-from dims64.traffic.cells import Cells, Integers
+from dims64.traffic.cells import Cells, Integers, as_integers
 from dims64.traffic.columns import COMMENTS, Batch, Vocabulary
-from dims64.traffic.uniform import UniformLines
 
 _BATCH_ROWS = 4096
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?(?P<is_key>\s*+:)?')
 
 
 def json_batches(chunks: Iterator[str], vocabulary: Vocabulary) -> Iterator[Batch]:
     names: list[str] = []
     start = 1
     for chunk in chunks:
-        if names and (batch := _quickly(chunk, start, names, vocabulary)):
+        with _collector_paused():
+            batch = _json_batch(chunk, start, names, vocabulary)
+        if batch is not None:
+            names = list(batch.names)
             yield batch
-        else:
-            places, records = _parsed(chunk, start)
-            if records:
-                names = names or _names(records[0])
-                yield _batch(places, records, names, vocabulary, "line")
         start += chunk.count("\n")
 
 
@@ -52,37 +48,58 @@ def _names(first: Any) -> list[str]:
     return [key for key in first if isinstance(key, str)] if isinstance(first, Mapping) else []
 
 
-def _strangers(keys: set[Any], names: list[str], vocabulary: Vocabulary) -> list[str]:
-    """The keys that mean something, but are no columns."""
+def _late_keys(keys: set[Any], names: list[str], vocabulary: Vocabulary) -> list[str]:
+    """The keys that name an axis or input, but that the first request did not have."""
     others = (key for key in keys.difference(names) if isinstance(key, str))
     return sorted(key for key in others if vocabulary.get(key) is not None)
 
 
-def _quickly(chunk: str, start: int, names: list[str], vocabulary: Vocabulary) -> Batch | None:
-    if not (lines := UniformLines.of(chunk)):
-        return None
-    keys = (string for string in _STRING.finditer(lines.first) if string["is_key"])
-    tagged = lines.tagged({offset for key in keys for offset in range(*key.span())})
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsed JSON has no cycles, and searching it for them takes as long as parsing it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
     try:
-        record = json.loads(tagged or "")
-        if _strangers(set(record), names, vocabulary):
-            return None
-        cells = lines.columns({name: record[name] for name in vocabulary.known(names)}, vocabulary)
-    except (ValueError, RecursionError, KeyError, TypeError):
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _json_batch(chunk: str, start: int, names: list[str], vocabulary: Vocabulary) -> Batch | None:
+    places, lines = _content_lines(chunk, start)
+    if not lines:
         return None
-    return Batch(np.arange(start, start + len(lines)), cells) if cells else None
+    # Traffic repeats itself, so each distinct line is parsed once, at its first place.
+    first_rows: dict[str, int] = {}
+    rows = np.fromiter(map(first_rows.setdefault, lines, count()), np.int64, len(lines))
+    is_first = rows == np.arange(len(lines))
+    records = _parsed(list(first_rows), places[is_first])
+    batch = _batch(places[is_first], records, names or _names(records[0]), vocabulary, "line")
+    order = (np.cumsum(is_first) - 1)[rows]
+    cells = {name: _take(column, order) for name, column in batch.cells.items()}
+    return Batch(places, cells, batch.names)
 
 
-def _parsed(chunk: str, start: int) -> tuple[Integers, list[Any]]:
+def _take(cells: Cells, rows: Integers) -> Cells:
+    array = as_integers(cells)
+    return [cells[row] for row in rows.tolist()] if array is None else array[rows]
+
+
+def _content_lines(chunk: str, start: int) -> tuple[Integers, list[str]]:
     lines = chunk.replace("\ufeff", "").removesuffix("\n").split("\n")
     places = np.arange(start, start + len(lines))
     if chunk.count("\n{") < len(lines) - 1 or not chunk.startswith("{"):
         kept = [index for index, line in enumerate(lines) if is_content(line)]
-        lines, places = [lines[index] for index in kept], places[kept]
+        return places[kept], [lines[index] for index in kept]
+    return places, lines
+
+
+def _parsed(lines: list[str], places: Integers) -> list[Any]:
     with suppress(ValueError, RecursionError):  # one call for all is several times quicker
-        if len(records := json.loads(f"[{','.join(lines)}]")) == len(lines):
-            return places, records
-    return places, list(map(_record, lines, places.tolist()))
+        if len(records := list(json.loads(f"[{','.join(lines)}]"))) == len(lines):
+            return records
+    return list(map(_record, lines, places.tolist()))
 
 
 def _record(line: str, place: int) -> Any:
@@ -102,7 +119,7 @@ def _batch(
         for place, record in zip(places, records, strict=True):
             if not isinstance(record, Mapping):
                 raise FormatError(f"{unit} {place} is {brief(record)}; give {{name: size}}")
-    for name in _strangers(set().union(*records), names, vocabulary):
+    for name in _late_keys(set().union(*records), names, vocabulary):
         place = next(p for p, each in zip(places, records, strict=True) if name in each)
         raise FormatError(
             f"{unit} {place} has {name!r}, but the first request does not; give all the same keys"

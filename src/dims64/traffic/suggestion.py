@@ -39,7 +39,7 @@ class Choice:
         return {"profiles": profiles, "coverage": self.coverage, "cost": self.cost}
 
     def summary(self) -> str:
-        """Rounds coverage down, so that 100% means all."""
+        """One line of profiles, coverage and cost. Coverage is rounded down, so 100% is all."""
         percent = int(self.coverage * 10_000 + 1e-9) / 100
         profiles = _counted(len(self.profiles), "profile")
         return f"{profiles}: coverage {percent:g}%, cost {self.cost:,.2f}"
@@ -53,13 +53,15 @@ class Refusal:
     explanation: str
     requests: int
     places: Integers
-    """Every one's line, counted from 1, or in an array or a list its row, counted from 0."""
+    """Each request's line, counted from 1; for an array or a list, its row, counted from 0."""
     examples: Mapping[int, str]
-    """A few different ones, by place."""
+    """A few distinct requests as text, by line or row."""
 
 
 @dataclass(frozen=True)
 class Suggestion(Choice):
+    """The profiles that `suggest` chose, and how well they serve the log."""
+
     single: Choice
     """What one profile does for the same requests."""
     requests: int
@@ -70,20 +72,31 @@ class Suggestion(Choice):
     is_optimal: bool
     """Whether no other profiles that hold the same requests can have a lower cost."""
     conditions_complete: bool
-    """False if part of the graph could not be seen through, so that it may refuse other sizes."""
+    """False if part of the graph could not be analysed, so that it may refuse other sizes."""
     unit: str
     """What a refusal's places count: "line" or "row"."""
     counted_by: str | None
     """The column that said how many requests each row stands for, if there was one."""
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """Writes the profiles as a profile file.
+
+        Args:
+            path: The file to write.
+            overwrite: Replace the file if it exists.
+
+        Raises:
+            FileError: It exists, or cannot be written.
+        """
         write_text(self.to_toml(), path, overwrite=overwrite)
 
     def to_toml(self) -> str:
+        """The text of the profile file."""
         origin = f"Chosen by `dims64 suggest` for {_counted(self.requests, 'request')}."
         return profiles_text(self.profiles, [origin, *self._figures()])
 
     def to_json(self) -> dict[str, Any]:
+        """The report, as `dims64 suggest --json` prints it."""
         refused = [
             {
                 "reason": each.reason,
