@@ -1,5 +1,5 @@
-/* The Python type Dims64. Common cases are served here; dims64/extents.py reads everything else
- * and words the errors. */
+/* The Python type Dims64. Common cases are served here; core/extents.py reads everything else
+ * and writes the error messages. */
 #include "dims_tuple.h"
 
 #define FOREIGN "dims64.core.foreign"
@@ -13,7 +13,7 @@ static_assert(offsetof(DimsObject, later_items) ==
 /* Shapes are made and dropped in tight loops, so one freed object is kept. The GIL guards it. */
 static DimsObject *spare;
 
-/* Or keeping it would hide a use after free from AddressSanitizer. */
+/* The kept object is poisoned, or AddressSanitizer would miss a use after free. */
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 #else
@@ -66,7 +66,8 @@ PyObject *Dims_FromStruct(const Dims64 *foreign) {
     return (PyObject *)self;
 }
 
-/* Runs no Python code, so the items cannot change under it. NULL with no error set: not plain. */
+/* Runs no Python code, so the items cannot change under it. Gives NULL with no error set if they
+ * are not all plain ints. */
 static inline PyObject *from_plain_ints(PyObject *const *items, Py_ssize_t rank) {
     if (rank > DIMS64_MAX_DIMS) return NULL;
     DimsObject *self = allocate();
@@ -227,16 +228,33 @@ static PyMethodDef dims_methods[] = {
     {"invalid", dims_invalid, METH_NOARGS | METH_CLASS, "The sentinel for a call that failed."},
     {"unknown_rank", dims_unknown_rank, METH_NOARGS | METH_CLASS,
      "The sentinel for a tensor whose rank is not known."},
-    {"from_bytes", dims_from_bytes, METH_O | METH_CLASS, "Reads the 72-byte struct."},
+    {"from_bytes", dims_from_bytes, METH_O | METH_CLASS,
+     "Reads the 72-byte struct from any buffer.\n\n"
+     "Raises:\n"
+     "    ShapeError: It has another size, or its nbDims is outside -1 to 8.\n"},
     {"from_native", dims_from_native, METH_O | METH_CLASS,
-     "Reads a cffi or ctypes struct, or a pointer to one."},
+     "Copies a cffi or ctypes struct, given it or a typed pointer to it.\n\n"
+     "Raises:\n"
+     "    ShapeTypeError: The argument is neither.\n"
+     "    ShapeError: It is NULL, has another layout, or its nbDims is outside -1 to 8.\n"},
     {"to_cffi", (PyCFunction)(void (*)(void))dims_to_cffi, METH_VARARGS | METH_KEYWORDS,
-     "A `Dims64 *` that owns a copy, for dims64.ffi or the FFI given. [0] passes it by value."},
+     "A cffi `Dims64 *` that owns a copy. Its [0] is the struct, to pass or assign.\n\n"
+     "Args:\n"
+     "    ffi: The FFI that loaded your library. The default is dims64.ffi.\n\n"
+     "Raises:\n"
+     "    ShapeTypeError, ShapeError: `ffi` lacks Dims64, or lays it out differently.\n"},
     {"to_ctypes", (PyCFunction)(void (*)(void))dims_to_ctypes, METH_VARARGS | METH_KEYWORDS,
-     "A copy as a CDims64, or as the ctypes.Structure given."},
+     "A copy as a ctypes struct.\n\n"
+     "Args:\n"
+     "    structure: A subclass of ctypes.Structure. The default is CDims64.\n\n"
+     "Raises:\n"
+     "    ShapeTypeError, ShapeError: It is no such class, or has another layout.\n"},
     {"to_tuple", dims_to_tuple, METH_NOARGS, "The extents as a plain tuple."},
     {"volume", dims_volume, METH_NOARGS,
-     "The number of elements. Refuses a dynamic extent and a result past int64."},
+     "The number of elements.\n\n"
+     "Raises:\n"
+     "    ShapeError: This is a sentinel, or an extent is negative.\n"
+     "    ShapeOverflowError: The result does not fit int64.\n"},
     {"__bytes__", dims_bytes, METH_NOARGS, NULL},
     {"__reduce__", dims_reduce, METH_NOARGS, NULL},
     {"__array__", (PyCFunction)(void (*)(void))dims_array, METH_VARARGS | METH_KEYWORDS, NULL},
@@ -253,8 +271,8 @@ static PyGetSetDef dims_properties[] = {
     {0},
 };
 
-/* It holds only ints, so it needs no garbage collection. Having this keeps it from inheriting
- * tuple's. */
+/* It holds only ints, so it needs no garbage collection. This stub keeps it from inheriting
+ * tuple's traversal. */
 static int dims_traverse(PyObject *Py_UNUSED(self), visitproc Py_UNUSED(visit),
                          void *Py_UNUSED(argument)) {
     return 0;
@@ -264,7 +282,13 @@ PyTypeObject DimsType = {
     PyVarObject_HEAD_INIT(NULL, 0)
     .tp_name = "dims64.Dims64",
     .tp_doc = "Dims64(extents=())\n--\n\n"
-              "TensorRT's shape struct: an immutable tuple of up to 8 int64 values.",
+              "TensorRT's shape struct: an immutable tuple of up to 8 int64 values.\n\n"
+              "Args:\n"
+              "    extents: Integers in order, or an object with a to_dims64 method.\n\n"
+              "Raises:\n"
+              "    ShapeError: There are more than 8.\n"
+              "    ShapeTypeError: They are not integers in order.\n"
+              "    ShapeOverflowError: One does not fit int64.\n",
     .tp_basicsize = sizeof(DimsObject),
     .tp_flags = Py_TPFLAGS_DEFAULT,
     .tp_new = dims_new,

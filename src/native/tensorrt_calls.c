@@ -196,12 +196,40 @@ static PyObject *add_network_input(PyObject *Py_UNUSED(module), PyObject *args) 
     {#name, (PyCFunction)(void (*)(void))name, METH_FASTCALL | METH_KEYWORDS, #name doc}
 
 PyMethodDef tensorrt_calls[] = {
-    CALL(get_shape, "(tensor)\n--\n\nA TensorRT tensor's shape, as a Dims64."),
-    CALL(set_shape, "(tensor, shape)\n--\n\nSets a network input's shape. Axes may be named."),
+    CALL(get_shape,
+         "(tensor)\n--\n\n"
+         "The shape of an ITensor, as a Dims64.\n\n"
+         "Returns:\n"
+         "    The shape; on the native route, a sentinel if it is invalid or of unknown rank.\n\n"
+         "Raises:\n"
+         "    ShapeError: The tensor was freed or, on the Python route, has no shape.\n"
+         "    ShapeTypeError: An argument has the wrong type.\n"),
+    CALL(set_shape,
+         "(tensor, shape)\n--\n\n"
+         "Sets the shape of a network's input.\n\n"
+         "Args:\n"
+         "    tensor: The input's ITensor.\n"
+         "    shape: Its axes. A dynamic one is -1 or a name.\n\n"
+         "Raises:\n"
+         "    ShapeError: The tensor is no input, or TensorRT cannot take the shape.\n"
+         "    ShapeTypeError: An argument has the wrong type.\n"),
     CALL(get_profile_shape,
-         "(profile, name)\n--\n\nAn input's min, opt and max in an IOptimizationProfile."),
-    CALL(set_profile_shape, "(profile, name, min, opt, max)\n--\n\n"
-                            "Sets an input's range in an IOptimizationProfile."),
+         "(profile, name)\n--\n\n"
+         "The min, opt and max shapes of the input `name` in an IOptimizationProfile.\n\n"
+         "Raises:\n"
+         "    ProfileError: The profile has no range for that input.\n"
+         "    ShapeTypeError: An argument has the wrong type.\n"),
+    CALL(set_profile_shape,
+         "(profile, name, min, opt, max)\n--\n\n"
+         "Sets an input's range in an optimization profile.\n\n"
+         "Args:\n"
+         "    profile: An IOptimizationProfile.\n"
+         "    name: The input's name.\n"
+         "    min, opt, max: Its smallest, most usual and largest shapes.\n\n"
+         "Raises:\n"
+         "    ProfileError: The shapes are out of order, or TensorRT refused them.\n"
+         "    ShapeError: A shape is dynamic or too large.\n"
+         "    ShapeTypeError: An argument has the wrong type.\n"),
     {"add_network_input", add_network_input, METH_VARARGS, NULL},
     {"is_alive", is_alive, METH_O, NULL},
     {"verify_tensorrt_type", verify_tensorrt_type, METH_VARARGS, NULL},

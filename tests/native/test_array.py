@@ -138,3 +138,12 @@ def test_asking_for_integers_says_where_they_are():
 
 def test_bytes_are_the_structs():
     assert bytes(DimsArray([(1, 2), ()])) == bytes(Dims64((1, 2))) + bytes(Dims64())
+
+
+def test_the_documented_ways_to_write_a_row():
+    rows = DimsArray([(1,)] * 3)
+    view, pointer = np.asarray(rows), rows.pointer()
+    rows[0] = Dims64((8, 128))
+    view[1] = np.frombuffer(bytes(Dims64((8, 128))), view.dtype)[0]
+    pointer[2] = Dims64((3,)).to_cffi()[0]
+    assert list(rows) == [(8, 128), (8, 128), (3,)]

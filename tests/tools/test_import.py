@@ -145,3 +145,31 @@ def test_polygraphys_short_spellings_are_never_passed_over():
     assert import_profiles("--inputs x:[4,8]") == [Profile(inputs={"x": (4, 8)})]
     with pytest.raises(UsageError, match="did you mean '--trt-max-shapes'"):
         import_profiles("--trt-min-shapes x:[1,1] --trt-max x:[8,8]")
+
+
+@pytest.mark.parametrize(
+    "command", ["trtexec --shapes=x:1x3", "polygraphy run m.onnx --input-shapes x:[1,3]"]
+)
+@pytest.mark.parametrize(
+    "ending",
+    [
+        " > log.txt",
+        ">log.txt",
+        " 2>&1",
+        " 2>&1 | tee x",
+        "|tee x",
+        " &> x",
+        " &",
+        "; ls x",
+        " && ls",
+    ],
+)
+def test_what_the_shell_takes_is_no_range(command, ending):
+    assert import_profiles(f"cd x && {command}{ending}") == import_profiles(command)
+    if ending.startswith(" "):
+        assert import_profiles((command + ending).split()) == import_profiles(command)
+
+
+def test_a_quoted_operator_is_part_of_a_name():
+    (profile,) = import_profiles("trtexec '--shapes=a1>b|c:1x3' > log.txt")
+    assert list(profile.inputs) == ["a1>b|c"]

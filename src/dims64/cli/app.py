@@ -8,6 +8,7 @@ import warnings
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NoReturn
 
 import dims64
@@ -47,6 +48,10 @@ class _Parser(ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command on `argv`, by default the process's arguments, and gives its exit status."""
+    # Python has None for a stream that the shell closed, as with `>&-`.
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
+    sys.stderr = sys.stderr or Path(os.devnull).open("w")  # noqa: SIM115
     words = pasted_words(sys.argv[1:] if argv is None else argv)
     try:
         with warnings.catch_warnings():
@@ -57,9 +62,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         report("error", "interrupted")
         return INTERRUPTED
-    except OSError as error:  # any other file's has become a FileError by now
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit flushes again
+    except OSError as error:  # errors of named files have become FileError, so this is a stream's
+        nowhere = os.open(os.devnull, os.O_WRONLY)  # or Python's flush at exit would fail again
+        os.dup2(nowhere, sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
+            os.dup2(nowhere, sys.stderr.fileno())
             return BROKEN_PIPE
         report("error", f"cannot write the result: {error}")
         return WRONG_USAGE
@@ -95,11 +102,11 @@ def parse(words: Sequence[str]) -> Namespace:
             module = import_module(f"dims64.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    arguments, strangers = parser.parse_known_args(words)
-    if strangers:
-        hint = next((hint for pattern, hint in _HINTS if re.match(pattern, strangers[0])), "")
+    arguments, unrecognized = parser.parse_known_args(words)
+    if unrecognized:
+        hint = next((hint for pattern, hint in _HINTS if re.match(pattern, unrecognized[0])), "")
         commands.choices.get(words[0], parser).error(
-            f"unrecognized arguments: {shlex.join(strangers)}{hint}"
+            f"unrecognized arguments: {shlex.join(unrecognized)}{hint}"
         )
     return arguments
 

@@ -2,8 +2,10 @@
 
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
+from dims64.core.files import require_apart
 from dims64.errors import ShapeError, UsageError
 from dims64.interop.flags import RANGE_FLAGS, profiles_from_flags
 from dims64.layout import tensor_format
@@ -92,3 +94,13 @@ def named_values(
 
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def require_apart_from_model(output: str, model: str) -> None:
+    """Refuses an output that would replace the model or one of its weight files."""
+    from dims64.model.file import read_model
+    from dims64.model.weights import weight_files
+
+    require_apart([output], [model])
+    if Path(output).exists():  # otherwise nothing can be lost, and the model need not be read
+        require_apart([output], weight_files(read_model(model)))

@@ -7,11 +7,13 @@ from fractions import Fraction
 
 from dims64.cli import arguments as shared
 from dims64.cli.profiles_view import checked_json, engine_line, print_profiles
-from dims64.cli.progress import with_progress
+from dims64.cli.progress import InterruptibleBuild
 from dims64.cli.terminal import errors, print_json, print_line
+from dims64.core.files import require_apart
 from dims64.core.text import printable
 from dims64.manifest.paths import manifest_of
-from dims64.trt.build import build
+from dims64.trt.build import BuiltEngine, build, files_written
+from dims64.trt.progress import ProgressCallback
 from dims64.trt.runtime import BACKENDS
 
 _UNITS = {"B": 1, "K": 2**10, "M": 2**20, "G": 2**30}
@@ -24,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     shared.add_io_formats(parser)
     shared.add_json(parser)
     add = parser.add_argument_group("builder").add_argument
-    add("--workspace", type=_size, metavar="SIZE", help="the most scratch memory, such as 2G")
+    add("--workspace", type=_byte_count, metavar="SIZE", help="the most scratch memory, such as 2G")
     add("--optimization-level", type=int, choices=range(6), help="5 searches longest")
     add(
         "--target",
@@ -44,22 +46,30 @@ def run(arguments: Namespace) -> None:
         logger = logging.getLogger("dims64.tensorrt")
         logger.setLevel(logging.DEBUG)
         logger.addHandler(_LogPrinter())
-    engine = with_progress(
-        lambda progress: build(
-            arguments.model,
-            shared.profiles(arguments),
-            arguments.output,
-            force=arguments.force,
-            io_formats=shared.io_formats(arguments),
-            workspace=arguments.workspace,
-            optimization_level=arguments.optimization_level,
-            targets=[target for text in arguments.target for target in text.split(",")],
-            timing_cache=arguments.timing_cache,
-            plugins=arguments.plugin,
-            backend=arguments.backend,
-            progress=progress,
-        )
+    require_apart(files_written(arguments.output, arguments.timing_cache), arguments.profiles)
+    with InterruptibleBuild() as interruptible:
+        engine = interruptible.run(lambda progress: _build(arguments, progress))
+        _print_result(engine, arguments)
+
+
+def _build(arguments: Namespace, progress: ProgressCallback) -> BuiltEngine:
+    return build(
+        arguments.model,
+        shared.profiles(arguments),
+        arguments.output,
+        force=arguments.force,
+        io_formats=shared.io_formats(arguments),
+        workspace=arguments.workspace,
+        optimization_level=arguments.optimization_level,
+        targets=[target for text in arguments.target for target in text.split(",")],
+        timing_cache=arguments.timing_cache,
+        plugins=arguments.plugin,
+        backend=arguments.backend,
+        progress=progress,
     )
+
+
+def _print_result(engine: BuiltEngine, arguments: Namespace) -> None:
     manifest = engine.manifest
     if arguments.json:
         details = {"path": arguments.output} | manifest.to_json()["engine"]
@@ -70,7 +80,7 @@ def run(arguments: Namespace) -> None:
     print_line(engine_line(manifest))
 
 
-def _size(text: str) -> int:
+def _byte_count(text: str) -> int:
     """A bare number is refused: trtexec would read it as MiB, and TensorRT's API as bytes."""
     size = re.fullmatch(r"\s*(\d{1,19}(?:\.\d{1,9})?)\s*(?:(B)|([KMG])(?:I?B)?)\s*", text.upper())
     if not size:

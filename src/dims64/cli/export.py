@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from dims64.checking.check import check
 from dims64.cli import arguments as shared
+from dims64.core.files import require_no_pipe
 from dims64.errors import UsageError
 from dims64.interop.export import TOOLS, export
 from dims64.manifest import Manifest, is_engine
@@ -31,6 +32,7 @@ def run(arguments: Namespace) -> None:
 
 def _checked(arguments: Namespace) -> Checked:
     profiles, formats = shared.profiles(arguments), shared.io_formats(arguments)
+    require_no_pipe(arguments.model)
     if not is_engine(arguments.model):
         return check(arguments.model, profiles, force=arguments.force, io_formats=formats)
     if profiles or formats:

@@ -8,6 +8,7 @@ from dims64.cli import arguments as shared
 from dims64.cli import message_views
 from dims64.cli.model_view import show_engine, show_model
 from dims64.cli.terminal import print_line
+from dims64.core.files import require_no_pipe
 from dims64.errors import UsageError
 from dims64.manifest import Manifest, is_engine
 from dims64.messages.identify import identify_file
@@ -36,6 +37,7 @@ def run(arguments: Namespace) -> None:
     path = arguments.file
     if arguments.axis and arguments.plot is None:
         raise UsageError("--axis says what to draw; add --plot FILE")
+    require_no_pipe(path)
     kind = "engine" if is_engine(path) else identify_file(path)
     if kind is not None and arguments.plot is not None:
         raise UsageError(f"--plot draws an ONNX model's sizes, but {path} is none")
@@ -44,6 +46,8 @@ def run(arguments: Namespace) -> None:
     elif kind is not None:
         message_views.VIEWS[kind](path, arguments.json)
     else:
+        if arguments.plot is not None:
+            shared.require_apart_from_model(arguments.plot, path)
         inspection = inspect(path)
         if arguments.plot is not None:
             inspection.plot(arguments.plot, dict(arguments.axis))

@@ -5,39 +5,56 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from threading import Lock
+from typing import Self, TypeVar
 
 from dims64.cli.terminal import INTERRUPTED, errors
 from dims64.core.text import printable
-from dims64.trt.progress import Phase, ProgressCallback
+from dims64.trt.progress import WRITING, Phase, ProgressCallback
 
 _Result = TypeVar("_Result")
 
 
-def with_progress(work: Callable[[ProgressCallback], _Result]) -> _Result:
-    """The work gets a thread, since Python sees no signal while TensorRT holds the main one."""
-    interrupts = 0
-    with _bar() as show:
+class InterruptibleBuild:
+    """Handles Ctrl-C inside a `with` block: it cancels the build, or says that it is too late."""
 
-        def report(phases: Sequence[Phase]) -> None:
-            if interrupts:
-                raise KeyboardInterrupt
-            show(phases)
+    def __init__(self) -> None:
+        self._interrupted = False
+        # Ctrl-C and the start of writing race for this lock. The winner decides how the build ends.
+        self._outcome = Lock()
+        self._previous_handler = signal.getsignal(signal.SIGINT)
 
-        def on_interrupt(*_: object) -> None:
-            nonlocal interrupts
-            interrupts += 1
-            if interrupts > 1:
-                errors.show_cursor()
-                os._exit(INTERRUPTED)  # a normal exit would wait for the thread
+    def __enter__(self) -> Self:
+        if self._previous_handler != signal.SIG_IGN:  # as it is for a script's background job
+            signal.signal(signal.SIGINT, self._on_interrupt)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        signal.signal(signal.SIGINT, self._previous_handler)
+
+    def run(self, work: Callable[[ProgressCallback], _Result]) -> _Result:
+        """The work gets a thread, since Python sees no signal while TensorRT holds the main one."""
+        with _bar() as show, ThreadPoolExecutor(1) as pool:
+
+            def report(phases: Sequence[Phase]) -> None:
+                if self._interrupted:
+                    raise KeyboardInterrupt
+                if WRITING in phases and not self._outcome.acquire(blocking=False):
+                    raise KeyboardInterrupt
+                show(phases)
+
+            return pool.submit(work, report).result()
+
+    def _on_interrupt(self, *_: object) -> None:
+        if self._interrupted:
+            errors.show_cursor()
+            os._exit(INTERRUPTED)  # a normal exit would wait for the thread
+        cancels = self._outcome.acquire(blocking=False)
+        self._interrupted = True
+        if cancels:
             errors.print("cancelling after TensorRT's current step; Ctrl-C again quits now")
-
-        previous = signal.signal(signal.SIGINT, on_interrupt)
-        try:
-            with ThreadPoolExecutor(1) as pool:
-                return pool.submit(work, report).result()
-        finally:
-            signal.signal(signal.SIGINT, previous)
+        else:
+            errors.print("the engine is built, and will be saved; Ctrl-C again quits now")
 
 
 @contextmanager

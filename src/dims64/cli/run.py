@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> None:
     if arguments.output is not None:
         require_writable(arguments.output)
         engine_files = engine_and_manifest(arguments.engine)
-        require_apart([arguments.output], [*engine_files, *files.values()])
+        require_apart([arguments.output], [*engine_files, *files.values(), *arguments.plugin])
     outputs = cuda.run(arguments.engine, inputs, device=arguments.device, plugins=arguments.plugin)
     if arguments.output is not None:
         write_arrays(arguments.output, outputs)

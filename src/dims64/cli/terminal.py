@@ -17,7 +17,13 @@ _STYLES = {"error": "bold red", "warning": "bold yellow"}
 _GAP = "  "
 _KEY_COLUMNS = 2
 
-errors = Console(stderr=True, soft_wrap=True)
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit with 1, which here means "refused"
+
+
+errors = _Console(stderr=True, soft_wrap=True)
 
 
 def report(level: Literal["error", "warning"], message: str) -> None:
@@ -25,11 +31,11 @@ def report(level: Literal["error", "warning"], message: str) -> None:
 
 
 def print_line(text: str = "", style: str = "") -> None:
-    Console(soft_wrap=True).print(Text(_encodable(text), style))
+    _Console(soft_wrap=True).print(Text(_encodable(text), style))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """One too wide for a terminal goes on below, with its first two columns again."""
+    """A table too wide for the terminal is split, and each part repeats the first two columns."""
     lines = [[_encodable(str(c).replace("\n", r"\n")) for c in row] for row in (headings, *rows)]
     widths = [max(map(cell_len, column)) + len(_GAP) for column in zip(*lines, strict=True)]
     room = Console().width + len(_GAP) if sys.stdout.isatty() else sum(widths)

@@ -52,10 +52,17 @@ def _read_bounds(profiles: Iterable[Sequence[Any]]) -> Structs:
 
 
 class DimsArray(Sequence[Dims64]):
-    """A growable vector of structs, from an (n, rank) integer array or from shapes of any ranks.
+    """A growable vector of contiguous `Dims64` structs.
 
-    A view or pointer keeps its block of memory alive. Growth past `capacity` moves the array to a
-    new block, and leaves them on the old one.
+    `np.asarray(array)` and `pointer()` share its memory and keep it alive. Growth past `capacity`
+    moves the array, and leaves them on the old memory. Set a whole row with `array[i] = shape`:
+    NumPy and cffi would read a `Dims64` as the fields `(nbDims, d)`.
+
+    Args:
+        rows: An (n, rank) integer array, or shapes of any ranks. They are copied.
+
+    Raises:
+        ShapeError, ShapeTypeError, ShapeOverflowError: A row does not fit a `Dims64`.
     """
 
     __slots__ = ("__weakref__", "_block", "_lock", "_structs")
@@ -111,20 +118,23 @@ class DimsArray(Sequence[Dims64]):
             self._structs = self._block[: start + count]
 
     def append(self, shape: Any) -> None:
+        """Adds a row at the end. `shape` is taken, or refused, as by `Dims64(shape)`."""
         self._append_structs(bytes(Dims64(shape)), 1)
 
     def extend(self, rows: Any) -> None:
-        """Adds all of `rows`, or none if one is refused."""
+        """Adds all of `rows`, or none. They are taken, or refused, as by `DimsArray(rows)`."""
         structs = _new_structs(rows)
         self._append_structs(structs, len(structs))
 
     def pop(self) -> Dims64:
+        """Removes the last row and returns it. Raises `IndexError` if there is none."""
         with self._lock:
             last = self[-1]
             self._structs = self._structs[:-1]
         return last
 
     def clear(self) -> None:
+        """Removes every row, and keeps the capacity."""
         with self._lock:
             self._structs = self._block[:0]
 
@@ -140,7 +150,16 @@ class DimsArray(Sequence[Dims64]):
         return self.__array__().tobytes()
 
     def pointer(self, ffi: Any = None) -> Any:
-        """The rows themselves as a cffi `Dims64[]`, which C takes as a `Dims64 *`."""
+        """The rows themselves as a cffi `Dims64[]`, which C takes as a `Dims64 *`.
+
+        To write through it, assign `dims.to_cffi(ffi)[0]`, never a bare `Dims64`.
+
+        Args:
+            ffi: The FFI that loaded your library. The default is `dims64.ffi`.
+
+        Raises:
+            ShapeTypeError, ShapeError: `ffi` lacks `Dims64`, or lays it out differently.
+        """
         return checked_ffi(ffi).from_buffer("Dims64[]", self._structs)
 
     @property
@@ -150,7 +169,14 @@ class DimsArray(Sequence[Dims64]):
         return ctypes.POINTER(CDims64)(*first)
 
     def is_shape(self, *, dynamic: bool = True) -> NDArray[np.bool_]:
-        """For each row, whether its extents are at least 0, or -1 where `dynamic` allows it."""
+        """Tests each row for a rank and for extents of at least 0.
+
+        Args:
+            dynamic: Whether -1, a dynamic extent, is allowed.
+
+        Returns:
+            One bool for each row.
+        """
         structs = self._structs
         marks = np.empty(len(structs), np.bool_)
         least = DYNAMIC if dynamic else 0
@@ -158,14 +184,26 @@ class DimsArray(Sequence[Dims64]):
         return marks
 
     def validate(self, *, dynamic: bool = True) -> None:
-        """Raises for the first row that `is_shape` refuses, and says why."""
+        """Requires that `is_shape` holds for every row.
+
+        Args:
+            dynamic: Whether -1, a dynamic extent, is allowed.
+
+        Raises:
+            ShapeError: It names the first row that is no shape, and says why.
+        """
         with self._lock:
             marks, structs = self.is_shape(dynamic=dynamic), self._structs
         if not marks.all():
             stop_at(int(marks.argmin()), structs, lambda dims: read_shape(dims, dynamic=dynamic))
 
     def volumes(self) -> NDArray[np.int64]:
-        """Each row's `volume()`. Raises for the first row that has none."""
+        """The number of elements of each row, as an int64 array.
+
+        Raises:
+            ShapeError: A row is a sentinel, or has a negative extent.
+            ShapeOverflowError: A row's volume does not fit int64.
+        """
         structs = self._structs
         volumes = np.empty(len(structs), np.int64)
         done = lib._bulk_volumes(c_array(structs), len(structs), c_array(volumes, "int64_t"))
@@ -173,9 +211,17 @@ class DimsArray(Sequence[Dims64]):
         return volumes
 
     def find_profiles(self, profiles: Iterable[Sequence[Any]]) -> NDArray[np.int64]:
-        """For each row, the index of the first profile that takes it, or -1 if none does.
+        """Finds the first optimization profile that holds each row.
 
-        A profile is its (min, max) or (min, opt, max) shapes.
+        Args:
+            profiles: Each profile's (min, max) or (min, opt, max) shapes.
+
+        Returns:
+            For each row, the profile's index, or -1 if none holds it.
+
+        Raises:
+            ShapeError: A profile's shapes differ in rank, or are out of order.
+            ShapeTypeError: A profile is not two or three shapes.
         """
         bounds, structs = _read_bounds(profiles), self._structs
         found = np.empty(len(structs), np.int64)

@@ -19,11 +19,15 @@ def _free_adopted(address: int, free: Callable[[Any], object], pointer: Any) -> 
 
 
 class DimsCell:
-    """A struct on the native heap. It is freed once the cell and all its pointers are gone."""
+    """A mutable struct on the native heap, freed once the cell and its pointers are gone.
+
+    Args:
+        extents: The first value. It is taken, or refused, as by `Dims64(extents)`.
+    """
 
     __slots__ = ("__weakref__", "_struct")
 
-    # Every pointer that is handed out refers to this object, whose life is that of the memory.
+    # Every pointer that is handed out refers to this object, and the memory goes when it does.
     _struct: CDims64 | None
 
     def __init__(self, extents: Any = ()) -> None:
@@ -31,7 +35,16 @@ class DimsCell:
 
     @classmethod
     def borrow(cls, pointer: Any, owner: object) -> Self:
-        """A cell over a struct that lies in `owner`'s memory. It keeps `owner` alive."""
+        """A cell over a struct that something else owns.
+
+        Args:
+            pointer: A cffi or ctypes struct, or a typed pointer to one.
+            owner: The object that owns the memory. The cell keeps it alive.
+
+        Raises:
+            ShapeTypeError: `pointer` is untyped, or no pointer.
+            ShapeError: It is NULL, or its struct has another layout.
+        """
         cell = cls.__new__(cls)
         cell._struct = CDims64.from_address(address_of(pointer))
         cell._struct.keeps_alive = (pointer, owner)
@@ -39,7 +52,16 @@ class DimsCell:
 
     @classmethod
     def adopt(cls, pointer: Any, free: Callable[[Any], object]) -> Self:
-        """Takes over a struct that native code allocated. `free(pointer)` will be called once."""
+        """A cell that takes ownership of a struct which native code allocated.
+
+        Args:
+            pointer: A typed cffi or ctypes pointer to the struct.
+            free: Called once as `free(pointer)`, when the cell and its pointers are gone.
+
+        Raises:
+            ShapeTypeError: `pointer` is untyped, or `free` is not callable.
+            ShapeError: The pointer is NULL or already adopted, or its struct has another layout.
+        """
         if not callable(free):
             raise ShapeTypeError(f"`free` is {free!r}; give the function that frees the struct")
         cell = cls.borrow(pointer, None)
@@ -61,7 +83,7 @@ class DimsCell:
 
     @property
     def value(self) -> Dims64:
-        """What the struct holds now, checked and copied."""
+        """A copy of the struct, which can be set. Raises `ShapeError` if closed or corrupt."""
         return self._open().to_dims64()
 
     @value.setter
@@ -71,10 +93,21 @@ class DimsCell:
         memoryview(self._open()).cast("B")[:] = data
 
     def to_dims64(self) -> Dims64:
+        """The same as `value`. It lets a cell stand wherever a shape is taken."""
         return self.value
 
     def pointer(self, ffi: Any = None) -> Any:
-        """A cffi `Dims64 *` to the struct itself, which keeps it alive."""
+        """A cffi `Dims64 *` to the struct itself, which keeps it alive.
+
+        Set the struct with `value`: in `pointer[0] = dims`, cffi would read `dims` as its fields.
+
+        Args:
+            ffi: The FFI that loaded your library. The default is `dims64.ffi`.
+
+        Raises:
+            ShapeError: The cell is closed, or `ffi` lays out `Dims64` differently.
+            ShapeTypeError: `ffi` does not declare `Dims64`.
+        """
         return checked_ffi(ffi).from_buffer("Dims64 *", self._open())
 
     @property

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 
 class ElementType(NamedTuple):
+    """A tensor's element type. Look one up with `element_type`."""
+
     name: str
     """NumPy's name, or that of ml_dtypes where NumPy has none."""
     bits: int | None
@@ -23,7 +25,11 @@ class ElementType(NamedTuple):
         return self.name
 
     def packed_bytes(self, elements: int) -> int:
-        """The size of that many elements. Types of under 8 bits share bytes."""
+        """The size in bytes of `elements` elements. Types of under 8 bits share bytes.
+
+        Raises:
+            ShapeError: The type is string, which has no fixed size.
+        """
         if self.bits is None:
             raise ShapeError(f"a {self} has no fixed size, so a tensor of them has none")
         return (elements * self.bits + 7) // 8
@@ -87,7 +93,19 @@ _BY_NAME |= {f"fp{bits}": _BY_NAME[f"float{bits}"] for bits in (16, 32, 64)}
 
 
 def element_type(dtype: Any) -> ElementType:
-    """Looks up a name in any of the three spellings, or NumPy's, torch's or TensorRT's type."""
+    """Looks up an element type.
+
+    Args:
+        dtype: Its name in NumPy, ONNX or TensorRT, in any case; a dtype of NumPy or torch;
+            TensorRT's `DataType`; or an `ElementType`.
+
+    Returns:
+        Its row of `ELEMENT_TYPES`.
+
+    Raises:
+        ShapeError: No type has that name.
+        ShapeTypeError: `dtype` is none of the above.
+    """
     if isinstance(dtype, ElementType):
         return dtype
     if isinstance(dtype, type) and dtype.__module__.startswith(_ARRAY_PACKAGES):

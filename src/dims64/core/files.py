@@ -59,10 +59,35 @@ def require_writable(path: StrPath) -> None:
 
 
 def require_apart(written: Iterable[StrPath], read: Iterable[StrPath]) -> None:
-    sources = {os.path.realpath(path) for path in read}
+    """Refuses to write over a file that is read, or to write one file twice, under any name."""
+    sources = set(map(_identity, read))
+    targets: dict[object, StrPath] = {}
     for path in written:
-        if os.path.realpath(path) in sources:
+        identity = _identity(path)
+        if identity in sources:
             raise UsageError(f"{path} is one of the files to read; name another file to write")
+        if identity in targets:
+            raise UsageError(
+                f"{targets[identity]} and {path} would be written to one file; name two files"
+            )
+        targets[identity] = path
+
+
+def _identity(path: StrPath) -> object:
+    """Equal for all names of a file, even of one that does not exist yet."""
+    target = Path(os.path.realpath(path))
+    try:
+        status = target.stat()
+    except OSError:
+        return target
+    return status.st_dev, status.st_ino
+
+
+def require_no_pipe(path: StrPath) -> None:
+    """For a file that is mapped or opened twice. Opening a pipe would use up its first bytes."""
+    with file_errors("read", path):
+        if Path(path).is_fifo() or Path(path).is_socket():
+            raise FileError(f"cannot read {path}: it is a pipe; save it to a file, and name that")
 
 
 @contextmanager

@@ -19,8 +19,10 @@ def get_cdef() -> str:
 class CDims64(ctypes.Structure):
     """The struct for ctypes: in `argtypes`, as a `restype`, or as a field.
 
-    `CDims64(1, 3, 224)` takes extents, because that is how ctypes passes on a tuple, and so a
-    `Dims64`, that is assigned to a field or to an array's item.
+    Args:
+        *extents: As in `CDims64(1, 3, 224)`. That is how ctypes passes on a tuple, and so a
+            `Dims64`, that is assigned to a field or to an array's item.
+        **fields: `nbDims` or `d`, to set directly.
     """
 
     _fields_ = (("nbDims", ctypes.c_int32), ("d", ctypes.c_int64 * MAX_RANK))
@@ -31,9 +33,11 @@ class CDims64(ctypes.Structure):
 
     @classmethod
     def from_param(cls, shape: Any) -> "CDims64":
+        """For ctypes: converts an argument, which is anything that `Dims64` takes."""
         return shape if isinstance(shape, cls) else cls.from_buffer_copy(bytes(Dims64(shape)))
 
     def to_dims64(self) -> Dims64:
+        """A copy as a `Dims64`. Raises `ShapeError` if `nbDims` is outside -1 to 8."""
         return Dims64.from_bytes(self)
 
     def __eq__(self, other: object) -> bool:

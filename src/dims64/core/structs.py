@@ -31,7 +31,7 @@ def clean_copy(structs: Structs) -> Structs:
 
 
 def stop_at(row: int, structs: Structs, refuse: Callable[[Dims64], object]) -> None:
-    """Where a loop stopped early, has the code for a single shape say why."""
+    """Raises for the row at which a C loop stopped early, with the error that `refuse` gives."""
     if row == len(structs):
         return
     try:

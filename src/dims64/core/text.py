@@ -34,3 +34,8 @@ def choices(wrong: str, known: Iterable[str]) -> str:
 def printable(text: str) -> str:
     """Escapes what a terminal would act on, since names come from files that others wrote."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def is_unicode(text: str) -> bool:
+    """False for a file name or argument whose bytes were not UTF-8."""
+    return text.encode(errors="ignore").decode() == text

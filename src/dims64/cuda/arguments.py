@@ -8,11 +8,16 @@ from dims64.core.dims import Dims64
 
 
 def kernel_arguments(*arguments: Any) -> list[Any]:
-    """The arguments as pycuda needs them: `kernel(*kernel_arguments(shape, out), block=...)`.
+    """Prepares arguments for pycuda: `kernel(*kernel_arguments(shape, out), block=...)`.
 
-    Each `Dims64` becomes the nine int64 words of its struct, `"9q"` to `prepare`. pycuda packs all
-    arguments into one block, and aligns a number but not a record: as a NumPy record, the struct
-    would be 4 bytes out of place after an `int` or a `float`.
+    pycuda aligns a number but not a NumPy record, so as a record the struct would be 4 bytes out of
+    place after an `int` or a `float`.
+
+    Args:
+        *arguments: The kernel's arguments. Each `Dims64` is passed by value.
+
+    Returns:
+        The arguments, with each `Dims64` as its nine int64 words, which are `"9q"` to `prepare`.
     """
     flat: list[Any] = []
     for argument in arguments:

@@ -26,6 +26,7 @@ class _DeviceMemory:
 
     @property
     def nbytes(self) -> int:
+        """The size of the memory in bytes."""
         return self._nbytes
 
     @property
@@ -50,7 +51,15 @@ class _DeviceMemory:
 
 
 class DeviceDimsArray(_DeviceMemory):
-    """A copy of a `DimsArray` on the GPU. A kernel takes it as a `Dims64 *`."""
+    """A copy of a `DimsArray` on the GPU. A kernel takes it as a `Dims64 *`.
+
+    Args:
+        rows: A `DimsArray`, or anything that makes one.
+
+    Raises:
+        GpuError: No CUDA context is current, or the allocation or copy failed.
+        MissingDependencyError: pycuda, the driver or a GPU is missing.
+    """
 
     def __init__(self, rows: Any) -> None:
         structs = np.asarray(DimsArray(rows))
@@ -65,7 +74,12 @@ class DeviceDimsArray(_DeviceMemory):
         return self.nbytes // STRUCT.itemsize
 
     def download(self) -> DimsArray:
-        """What the device holds now, checked and copied."""
+        """A new `DimsArray` of what the device holds now.
+
+        Raises:
+            GpuError: The array is closed, or the copy failed.
+            ShapeError: A kernel left a row with an impossible `nbDims`.
+        """
         address, structs = self.gpudata, np.empty(len(self), STRUCT)
         if len(structs):
             with gpu_call("copy shapes from the GPU") as driver:
@@ -74,7 +88,19 @@ class DeviceDimsArray(_DeviceMemory):
 
 
 class TensorBuffer(_DeviceMemory):
-    """Pinned host memory and device memory, for a tensor of `shape` or any that needs no more."""
+    """Pinned host memory and device memory for one tensor.
+
+    Args:
+        shape: The largest shape to hold. Any shape that needs no more bytes fits too.
+        dtype: An element type, in any form that `element_type` takes.
+        format: The name of a TensorRT memory format, such as "CHW32", or its `TensorFormat`.
+        min_bytes: Allocate at least this much.
+
+    Raises:
+        ShapeError: The shape is dynamic, or the format does not take its rank or type.
+        GpuError: No CUDA context is current, or the allocation failed.
+        MissingDependencyError: pycuda, the driver or a GPU is missing.
+    """
 
     def __init__(
         self, shape: Any, dtype: Any, format: Any = "LINEAR", *, min_bytes: int = 0
@@ -86,7 +112,16 @@ class TensorBuffer(_DeviceMemory):
             self._copied = driver.Event(driver.event_flags.DISABLE_TIMING)
 
     def upload(self, array: Any, stream: Any = None) -> None:
-        """Packs `array` into the format and queues its copy. `array` may be reused at once."""
+        """Packs an array into the format, and queues its copy to the device.
+
+        Args:
+            array: In logical order. It may be reused at once.
+            stream: A pycuda stream, or None for the default one.
+
+        Raises:
+            ShapeError: The array is too large, or has another type.
+            GpuError: The buffer is closed, or the copy failed.
+        """
         address = self.gpudata
         with gpu_call("copy a tensor to the GPU") as driver:
             self._copied.synchronize()  # the copy before may still be reading the pinned memory
@@ -96,9 +131,18 @@ class TensorBuffer(_DeviceMemory):
                 self._copied.record(stream)
 
     def download(self, shape: Any = None, stream: Any = None) -> NDArray[Any]:
-        """Waits for `stream`, and gives a new array in logical order.
+        """Copies the tensor from the device, and waits for the copy.
 
-        The default shape is the one last uploaded or, before any upload, the buffer's own.
+        Args:
+            shape: The default is the one last uploaded or, before any upload, the buffer's own.
+            stream: A pycuda stream, or None for the default one.
+
+        Returns:
+            A new array in logical order.
+
+        Raises:
+            ShapeError: The shape is too large for the buffer.
+            GpuError: The buffer is closed, or the copy failed.
         """
         address, layout = self.gpudata, self._staging.layout(shape)
         filled = self._host[: layout.nbytes]
@@ -111,6 +155,7 @@ class TensorBuffer(_DeviceMemory):
         return layout.unpack(filled)
 
     def close(self) -> None:
+        """Waits for any copy, and frees both memories. Closing again does nothing."""
         if self._allocation is None:
             return
         with current(self._context), gpu_call("finish a copy to the GPU"):

@@ -40,7 +40,11 @@ def _driver_fault() -> str | None:
 
 @cache
 def require_gpu() -> Any:
-    """`pycuda.driver`, initialised, with no context made. The error names all that is missing."""
+    """Imports and initialises `pycuda.driver`, and returns it. It makes no context.
+
+    Raises:
+        MissingDependencyError: It names all that is missing of pycuda, the driver and a GPU.
+    """
     no_pycuda = "pycuda is not installed; run `pip install 'dims64[cuda]'`"
     faults = [None if find_spec("pycuda") else no_pycuda, _driver_fault()]
     if any(faults):
@@ -68,7 +72,7 @@ def gpu_call(action: str) -> Iterator[Any]:
 
 @cache
 def _primary_context(device: int) -> Any:
-    # One object a GPU, kept for good: pycuda detaches the context when any such object is dropped.
+    # Cached forever, since pycuda detaches the context when any object for it is dropped.
     with gpu_call(f"open GPU {device}") as driver:
         count = driver.Device.count()
         if not 0 <= device < count:
@@ -88,7 +92,16 @@ def current(context: Any) -> Iterator[None]:
 
 @contextmanager
 def use_gpu(device: int = 0) -> Iterator[None]:
-    """Makes a GPU's primary context current. TensorRT and PyTorch use that one too."""
+    """Makes a GPU's primary context current in a `with` block. TensorRT and PyTorch use it too.
+
+    Args:
+        device: The GPU's number.
+
+    Raises:
+        UsageError: There is no such GPU.
+        GpuError: It cannot be opened.
+        MissingDependencyError: pycuda, the driver or a GPU is missing.
+    """
     with _opening:
         context = _primary_context(read_integer(device, "the GPU's number"))
     with current(context):

@@ -1,4 +1,4 @@
-"""Holds a request's arrays against an engine's manifest. It needs no GPU."""
+"""Checks a request's arrays against an engine's manifest. It needs no GPU."""
 
 from collections.abc import Mapping
 from reprlib import repr as brief
@@ -49,7 +49,7 @@ def largest_shape(manifest: Manifest, buffer: Buffer) -> tuple[int, ...]:
 
 def _as_array(given: Any, buffer: Buffer) -> NDArray[Any]:
     array = np.asarray(given)
-    # A .npy file cannot name bfloat16 or its kin, and keeps them as plain bytes.
+    # A .npy file cannot name types such as bfloat16, and keeps them as plain bytes.
     if buffer.dtype and array.dtype == np.dtype((np.void, buffer.dtype.numpy_dtype().itemsize)):
         return array.view(buffer.dtype.numpy_dtype())
     return array

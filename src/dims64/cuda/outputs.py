@@ -16,7 +16,7 @@ class Outputs:
     """Each buffer is allocated once, and grows only if its size depends on data."""
 
     def __init__(self, trt: ModuleType) -> None:
-        self._kinds: dict[str, tuple[tuple[int, ...], Buffer]] = {}
+        self._specs: dict[str, tuple[tuple[int, ...], Buffer]] = {}
         self._memory: dict[str, TensorBuffer] = {}
         self._shapes: dict[str, tuple[int, ...]] = {}
         self._pending: BaseException | None = None
@@ -36,7 +36,7 @@ class Outputs:
         self.allocator = Allocator()
 
     def add(self, buffer: Buffer, shape: tuple[int, ...]) -> None:
-        self._kinds[buffer.name] = shape, buffer
+        self._specs[buffer.name] = shape, buffer
         self._address(buffer.name, nbytes(shape, buffer.dtype, buffer.format))
 
     def raise_pending(self) -> None:
@@ -49,7 +49,7 @@ class Outputs:
         return self._memory[name].download(self._shapes.pop(name, shape), stream)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._kinds
+        return name in self._specs
 
     def __enter__(self) -> Self:
         return self
@@ -63,8 +63,8 @@ class Outputs:
             size = max(size, 2 * self._memory[name].nbytes)  # so that it seldom grows again
             self._memory.pop(name).close()
         if name not in self._memory:
-            shape, kind = self._kinds[name]
+            shape, spec = self._specs[name]
             self._memory[name] = TensorBuffer(
-                shape, kind.dtype, kind.format, min_bytes=size + _SLACK_BYTES
+                shape, spec.dtype, spec.format, min_bytes=size + _SLACK_BYTES
             )
         return self._memory[name].gpudata

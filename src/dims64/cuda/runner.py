@@ -21,14 +21,25 @@ from dims64.trt.loading import load_engine
 
 
 class Runner:
-    """An engine on the GPU, with its stream and buffers. Runs from several threads take turns."""
+    """An engine on the GPU, with its stream and buffers. Runs from several threads take turns.
+
+    Args:
+        engine: The path of an engine that `build` wrote, with its manifest beside it.
+        device: The GPU's number.
+        plugins: The plugin libraries that the engine needs.
+
+    Raises:
+        FileError, FormatError: A file is missing or damaged, or the manifest is another engine's.
+        GpuError: TensorRT cannot load the engine, or memory ran out.
+        MissingDependencyError: TensorRT, pycuda, the driver or a GPU is missing.
+    """
 
     def __init__(
         self, engine: StrPath, *, device: int = 0, plugins: Sequence[StrPath] = ()
     ) -> None:
         self.manifest = Manifest.load(engine, verify=False)
         data = self.manifest.read_engine(engine)
-        self._device, self._turn, self._profile = device, threading.Lock(), 0
+        self._device, self._lock, self._profile = device, threading.Lock(), 0
         self._inputs: dict[str, TensorBuffer] = {}
         self._on_host: Arrays = {}
         self._context: Any = None
@@ -39,9 +50,20 @@ class Runner:
             self._opened = opened.pop_all()
 
     def run(self, inputs: Mapping[str, Any]) -> Arrays:
-        """Gives each output as a new array. Shapes are checked before any call to the GPU."""
+        """Runs one request, which is checked before any call to the GPU.
+
+        Args:
+            inputs: An array for every input, by name.
+
+        Returns:
+            A new array for every output, by name.
+
+        Raises:
+            ShapeError: The engine would refuse a name, type or shape.
+            GpuError: The run failed, or the runner is closed.
+        """
         arrays, plan = read_feeds(self.manifest, inputs)
-        with self._turn:
+        with self._lock:
             if self._context is None:
                 raise GpuError("this Runner is closed; open another")
             with use_gpu(self._device), gpu_call("run the engine"):
@@ -49,7 +71,7 @@ class Runner:
 
     def close(self) -> None:
         """Frees the engine and all memory. Closing again does nothing."""
-        with self._turn:
+        with self._lock:
             if self._context is not None:
                 with use_gpu(self._device):
                     self._opened.close()
@@ -134,7 +156,16 @@ class Runner:
 
 
 def run(engine: StrPath, inputs: Mapping[str, Any], **options: Any) -> Arrays:
-    """Runs one request, which is checked before the GPU is touched. `options` are `Runner`'s."""
+    """Loads an engine, runs one request and frees it. The errors are those of `Runner`.
+
+    Args:
+        engine: The engine's path.
+        inputs: An array for every input, by name. They are checked before the GPU is touched.
+        **options: `device` and `plugins`, as for `Runner`.
+
+    Returns:
+        A new array for every output, by name.
+    """
     read_feeds(Manifest.load(engine, verify=False), inputs)
     with Runner(engine, **options) as runner:
         return runner.run(inputs)

@@ -15,8 +15,14 @@ from dims64.profile.spelling import pasted_words, shown
 
 _Flags = list[tuple[str, list[str]]]
 
+_QUOTED = r"""'[^']*+'|"(?:[^"\\]|\\.)*+"|\\."""
 # A shell's comment starts a word. shlex would also take a `#` inside a name for one.
-_QUOTED_OR_COMMENT = re.compile(r"""('[^']*+'|"(?:[^"\\]|\\.)*+"|\\.)|(?<!\S)#[^\n]*""", re.S)
+_QUOTED_OR_COMMENT = re.compile(rf"({_QUOTED})|(?<!\S)#[^\n]*", re.S)
+# A redirection, pipe or separator, which starts a word or follows a shape directly.
+_QUOTED_OR_OPERATOR = re.compile(
+    rf"""({_QUOTED})|(?:(?<!\S)[0-9]?|(?<=[0-9\]'"]))[<>|&;]++""", re.S
+)
+_OPERATOR_WORD = re.compile(r"[0-9]?[<>|&;][^:]*+")
 _ALIASES = {"--inputs": DEFAULTS_FLAG}
 
 
@@ -45,6 +51,7 @@ def _split(command: str) -> list[str]:
         raise UsageError(f"the command is longer than {MAX_LENGTH} characters")
     try:
         bare = _QUOTED_OR_COMMENT.sub(r"\1", command)
+        bare = _QUOTED_OR_OPERATOR.sub(lambda found: found[1] or " ; ", bare)
         return shlex.split(re.sub(r"(?<=\s)\\[ \r]*+\n", "", bare).rstrip().removesuffix("\\"))
     except ValueError as error:
         raise UsageError(f"cannot split {shown(command)} into words: {error}") from error
@@ -61,6 +68,8 @@ def _range_flags(words: Sequence[str]) -> _Flags:
             wants_word = not equals
         elif word.startswith("-"):
             _refuse_misspelt(flag)
+            wants_word = False
+        elif _OPERATOR_WORD.fullmatch(word):
             wants_word = False
         elif wants_word:
             flag, values = flags[-1]

@@ -16,7 +16,20 @@ _ANY_CHANNELS = -1
 
 
 def byte_sizes(shapes: Any, dtype: Any, format: Any = "LINEAR") -> NDArray[np.int64]:
-    """`nbytes` of each row of a `DimsArray`. Raises for the first row that has no size."""
+    """`nbytes` for many shapes, in one loop in C.
+
+    Args:
+        shapes: A `DimsArray`, or anything that makes one.
+        dtype: An element type, in any form that `element_type` takes.
+        format: The name of a TensorRT memory format, such as "CHW32", or its `TensorFormat`.
+
+    Returns:
+        Each row's size in bytes.
+
+    Raises:
+        ShapeError: A row is dynamic, or the format does not take its rank or type.
+        ShapeOverflowError: A row's size does not fit int64.
+    """
     structs = np.asarray(shapes if isinstance(shapes, DimsArray) else DimsArray(shapes))
     chosen = tensor_format(format)
     # The padding is read from small layouts, so that each format's rule is written only once.

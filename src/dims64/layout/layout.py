@@ -20,11 +20,18 @@ _SEMANTICS = {"C": "feature", "D": "spatial", "H": "spatial", "W": "spatial"}  #
 
 
 class Layout:
-    """Where each element of a tensor lies. Immutable.
+    """Where each element of a tensor lies in memory. Immutable.
 
-    Every axis is padded as its `Dimension` says, and the axes are stored in `order`, outermost
-    first. An axis in `tiled` is cut into tiles of its alignment: the tile's number keeps the
-    axis's place in `order`, and the place within the tile goes innermost.
+    Args:
+        dimensions: Each axis's size and alignment, in logical order.
+        dtype: The element type. Without one, the layout has no `nbytes` and cannot pack.
+        order: The axes as they are stored, outermost first. The default is logical order.
+        tiled: The axes that are cut into tiles of their alignment. A tile's number keeps the axis's
+            place in `order`, and the index within the tile goes innermost.
+
+    Raises:
+        ShapeError: A size is negative, or `order` or `tiled` names the wrong axes.
+        ShapeTypeError: An axis is no `Dimension`.
     """
 
     __slots__ = ("_axes", "_dtype", "_order", "_padded_shape", "_tiled")
@@ -50,7 +57,16 @@ class Layout:
 
     @classmethod
     def from_format(cls, shape: Any, dtype: Any, format: Any = "LINEAR") -> Self:
-        """A tensor in one of TensorRT's formats. `shape` is in logical order, such as NCHW."""
+        """The layout of a tensor in one of TensorRT's memory formats.
+
+        Args:
+            shape: The extents in logical order, such as NCHW.
+            dtype: An element type, in any form that `element_type` takes.
+            format: The name of a TensorRT memory format, such as "CHW32", or its `TensorFormat`.
+
+        Raises:
+            ShapeError: The shape is dynamic, or the format does not take its rank or type.
+        """
         dims, kind = read_shape(shape, dynamic=False), element_type(dtype)
         chosen = check_format(format, kind, len(dims), f"the tensor {list(dims)}")
         if not chosen.axes:
@@ -65,7 +81,7 @@ class Layout:
 
     @classmethod
     def from_op_profile(cls, dimensions: Iterable[Dimension], dtype: Any = None) -> Self:
-        """From dimensions as op_profile lists them: innermost first, the reverse of a shape."""
+        """As `Layout(...)`, but `dimensions` are innermost first, as op_profile lists them."""
         return cls(reversed(_read_dimensions(dimensions)), dtype)
 
     @property
@@ -75,18 +91,22 @@ class Layout:
 
     @property
     def dtype(self) -> ElementType | None:
+        """The element type, if one was given."""
         return self._dtype
 
     @property
     def order(self) -> tuple[int, ...]:
+        """The axes as they are stored, outermost first."""
         return self._order
 
     @property
     def tiled(self) -> tuple[int, ...]:
+        """The axes that are cut into tiles."""
         return self._tiled
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The extents in logical order, without padding."""
         return tuple(size for size, _, _ in self._axes)
 
     @property
@@ -96,14 +116,14 @@ class Layout:
 
     @property
     def memory_shape(self) -> tuple[int, ...]:
-        """The shape of the C array that the memory is."""
+        """The shape of the memory, seen as a C-contiguous array."""
         padded = self.padded_shape
         outer = [padded[axis] // self._tile(axis) for axis in self._order]
         return (*outer, *map(self._tile, self._tiled))
 
     @property
     def strides(self) -> tuple[int, ...]:
-        """The elements from one index to the next, in logical order; by tiles on a tiled axis."""
+        """Each axis's stride in elements, in logical order. A tiled axis's is from tile to tile."""
         memory = self.memory_shape
         places = map(self._order.index, range(len(self._axes)))
         return tuple(self._int64(prod(memory[place + 1 :]), "a stride") for place in places)
@@ -123,16 +143,34 @@ class Layout:
         return (padded - prod(self.shape)) / padded if padded else 0.0
 
     def pack(self, array: Any) -> "NDArray[Any]":
-        """A new C-contiguous array of `memory_shape`, with zeros as padding.
+        """Copies an array into this layout, with zeros as padding.
 
-        For a type of under 8 bits, it is a flat array of `nbytes` bytes.
+        Args:
+            array: Of `shape` and `dtype`.
+
+        Returns:
+            A new C-contiguous array of `memory_shape`. For a type of under 8 bits, a flat array of
+            `nbytes` bytes.
+
+        Raises:
+            ShapeError: The array has another shape or type, or the layout has no type.
         """
         from dims64.layout.packing import pack
 
         return pack(self, array)
 
     def unpack(self, buffer: Any) -> "NDArray[Any]":
-        """A new array of `shape`, from what `pack` gave or any buffer of `nbytes` bytes."""
+        """Copies a tensor out of this layout.
+
+        Args:
+            buffer: What `pack` gave, or any buffer of `nbytes` bytes.
+
+        Returns:
+            A new array of `shape`.
+
+        Raises:
+            ShapeError: The buffer has another size or type, or the layout has no type.
+        """
         from dims64.layout.packing import unpack
 
         return unpack(self, buffer)

@@ -18,6 +18,8 @@ from dims64.messages.schema import merge_bytes, proto_class
 
 @dataclass(frozen=True)
 class OpLayout:
+    """An XLA operation and the layout of its result."""
+
     name: str
     category: str
     expression: str
@@ -26,7 +28,15 @@ class OpLayout:
 
 
 def read_op_layouts(path: StrPath) -> tuple[OpLayout, ...]:
-    """Each operation that has a layout, once, with the largest share of padding first."""
+    """Reads the layouts in the XLA op_profile at `path`, which is binary or JSON.
+
+    Returns:
+        Each operation that has a layout, once, with the largest share of padding first.
+
+    Raises:
+        FileError: The file cannot be read.
+        FormatError: It is damaged, or no op_profile.
+    """
     with opened(path, "an op_profile") as data:
         profile = proto_class("Profile")()
         if is_json(data):

@@ -34,7 +34,7 @@ def pack(layout: "Layout", array: Any) -> Array:
         )
     allocate = np.zeros if layout.nbytes and layout.waste else np.empty
     memory = allocate(layout.memory_shape, dtype)
-    for stored, logical in _pieces(layout, memory, array.astype(dtype, copy=False)):
+    for stored, logical in _matching_views(layout, memory, array.astype(dtype, copy=False)):
         _copy(stored, logical)
     if not _is_sub_byte(kind):
         return memory
@@ -64,7 +64,7 @@ def unpack(layout: "Layout", buffer: Any) -> Array:
     else:
         memory = np.frombuffer(data, kind.numpy_dtype()).reshape(layout.memory_shape)
     array = np.empty(layout.shape, memory.dtype)
-    for stored, logical in _pieces(layout, memory, array):
+    for stored, logical in _matching_views(layout, memory, array):
         _copy(logical, stored)
     return array
 
@@ -79,7 +79,7 @@ def _is_sub_byte(kind: ElementType) -> bool:
     return kind.bits is not None and kind.bits < 8
 
 
-def _pieces(layout: "Layout", memory: Array, array: Array) -> Iterator[tuple[Array, Array]]:
+def _matching_views(layout: "Layout", memory: Array, array: Array) -> Iterator[tuple[Array, Array]]:
     """Views of the same elements in `memory` and in `array`, which together cover the array.
 
     A tiled axis gives two pieces: its whole tiles, and the part of one that is left.

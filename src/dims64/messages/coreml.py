@@ -17,6 +17,8 @@ _MAX_RANK = 64  # Core ML runs up to rank 5; far more is damage
 
 @dataclass(frozen=True)
 class CoreMLBlob:
+    """An input or output of a Core ML layer."""
+
     name: str
     shape: tuple[int, ...] | None
     """-1 for an unknown extent, and None if the layer records no shape."""
@@ -24,13 +26,23 @@ class CoreMLBlob:
 
 @dataclass(frozen=True)
 class CoreMLLayer:
+    """A layer of a Core ML neural network."""
+
     name: str
     inputs: tuple[CoreMLBlob, ...]
     outputs: tuple[CoreMLBlob, ...]
 
 
 def read_coreml_layers(path: StrPath) -> tuple[CoreMLLayer, ...]:
-    """Every layer of an `.mlmodel` in order, with those in pipelines, branches and loops."""
+    """Reads the layers of the `.mlmodel` file at `path`, with their recorded shapes.
+
+    Returns:
+        Every layer in order, those in pipelines, branches and loops included.
+
+    Raises:
+        FileError: The file cannot be read.
+        FormatError: It is damaged, or holds no neural network.
+    """
     with opened(path, "a Core ML model") as data:
         model = proto_class("Model")()
         merge_bytes(model, data)

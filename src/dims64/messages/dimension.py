@@ -8,7 +8,17 @@ from dims64.messages.message import Message, read_field
 
 
 class Dimension(Message):
-    """`size` elements, padded to a multiple of `alignment`. `semantics` says what the axis is."""
+    """One axis of a padded layout: the `Dimension` message of XLA's op_profile.
+
+    Args:
+        size: The number of elements.
+        alignment: The multiple that `size` is padded to.
+        semantics: What the axis is, such as "batch" or "feature".
+
+    Raises:
+        ShapeTypeError: A field has the wrong type.
+        ShapeOverflowError: A number does not fit int32.
+    """
 
     __slots__ = ("alignment", "semantics", "size")
     _TITLE = "an op_profile Dimension"
@@ -39,6 +49,7 @@ class Dimension(Message):
         return self.size + -self.size % (self.alignment or 1)
 
     def clear(self) -> None:
+        """Sets every field to its default."""
         self.size, self.alignment, self.semantics = 0, 0, ""
 
     def _values(self) -> tuple[int, int, str]:

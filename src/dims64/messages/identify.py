@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from dims64.core.files import StrPath, file_errors
+from dims64.core.files import StrPath, file_errors, require_no_pipe
 from dims64.messages.framing import LENGTH_DELIMITED, VARINT, FramingError, fields
 from dims64.messages.opening import HEAD_BYTES
 
@@ -34,8 +34,16 @@ _TENSORFLOW_OP = re.compile(rb"[A-Z_]\w+")
 
 
 def identify_file(path: StrPath) -> FileKind | None:
-    """None for any other file, an ONNX model included."""
+    """Tells which kind of message the file at `path` holds, from its first bytes.
+
+    Returns:
+        "onnx_tensor", "coreml_model" or "op_profile"; None for any other file, even an ONNX model.
+
+    Raises:
+        FileError: The file cannot be read.
+    """
     path = Path(path)
+    require_no_pipe(path)
     with file_errors("read", path), path.open("rb") as file:
         head = file.read(HEAD_BYTES)
     suffix = path.suffix.lower()

@@ -49,6 +49,11 @@ class Message(ABC):
         return int(self._to_proto().ByteSize())
 
     def encode(self) -> bytes:
+        """The message in protobuf's wire format.
+
+        Raises:
+            ShapeOverflowError: A field does not fit its type, or the whole passes 2 GiB.
+        """
         return bytes(self._to_proto().SerializeToString())
 
     def encode_length_delimited(self) -> bytes:
@@ -57,7 +62,15 @@ class Message(ABC):
         return length_prefix(len(body)) + body
 
     def merge(self, data: Bytes | Self) -> None:
-        """Reads `data` over this message: its scalars replace ours, and its lists extend ours."""
+        """Merges another message into this one: its scalars replace, and its lists extend.
+
+        Args:
+            data: Encoded bytes, or a message of this type.
+
+        Raises:
+            FormatError: The bytes are damaged or cut short.
+            ShapeTypeError: `data` is neither.
+        """
         source = data.encode() if isinstance(data, type(self)) else data
         with decoding(self._TITLE):
             self._merge(byte_view(source, f"the data for {self._TITLE}"))
@@ -70,7 +83,14 @@ class Message(ABC):
         self._assign(proto)
 
     def merge_length_delimited(self, source: Bytes | BinaryIO) -> None:
-        """Merges the first delimited message. A file is left at the start of the next."""
+        """As `merge`, for the first length-prefixed message in `source`.
+
+        Args:
+            source: Bytes, or a binary file, which is left at the start of the next message.
+
+        Raises:
+            FormatError: There is no message, or it is damaged or cut short.
+        """
         with decoding(self._TITLE):
             body = read_delimited(_as_stream(source))
             if body is None:
@@ -79,20 +99,39 @@ class Message(ABC):
 
     @classmethod
     def decode(cls, data: Bytes) -> Self:
+        """A new message from the bytes in `data`.
+
+        Raises:
+            FormatError: They are damaged or cut short.
+        """
         message = cls()
         message.merge(data)
         return message
 
     @classmethod
     def decode_length_delimited(cls, source: Bytes | BinaryIO) -> Self:
-        """The first delimited message. A file is left at the start of the next."""
+        """A new message from the first length-prefixed one in `source`.
+
+        Args:
+            source: Bytes, or a binary file, which is left at the start of the next message.
+
+        Raises:
+            FormatError: There is no message, or it is damaged or cut short.
+        """
         message = cls()
         message.merge_length_delimited(source)
         return message
 
     @classmethod
     def decode_stream(cls, source: Bytes | BinaryIO) -> Iterator[Self]:
-        """Every delimited message in turn, each read only when it is asked for."""
+        """Yields each length-prefixed message, reading it only when it is asked for.
+
+        Args:
+            source: Bytes, or a binary file.
+
+        Raises:
+            FormatError: A message is damaged or cut short. The error gives its number.
+        """
         stream = _as_stream(source)
         for number in count(1):
             message = cls()

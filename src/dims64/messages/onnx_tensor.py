@@ -33,7 +33,7 @@ from dims64.messages.opening import opened
 from dims64.messages.schema import merge_bytes
 
 _RAW_DATA = TensorProto.RAW_DATA_FIELD_NUMBER
-_FIELDS_STEPPED_OVER = 100  # raw data comes after the dims; past this many fields, it is typed data
+_MAX_FIELDS_SEARCHED = 100  # for raw data, which follows the dims; typed data may be many fields
 
 
 class _ProtoField:
@@ -63,9 +63,20 @@ class _ProtoField:
 
 
 class OnnxTensor(Message):
-    """The fields of ONNX's `TensorProto`. Raw data is held by reference, never copied in.
+    """The fields of ONNX's `TensorProto`.
 
     The data is checked against `dims` when it is used, so one with no data can describe an input.
+
+    Args:
+        name: The tensor's name.
+        data_type: ONNX's code for the type, or anything that `element_type` takes.
+        dims: The extents.
+        float_data, double_data, int32_data, int64_data, uint64_data, string_data: The values, in
+            the field that ONNX uses for the type.
+        raw_data: The values as little-endian bytes. They are held by reference, never copied.
+
+    Raises:
+        ShapeTypeError, ShapeError, ShapeOverflowError: A field cannot hold its value.
     """
 
     __slots__ = ("_proto", "_raw")
@@ -117,14 +128,25 @@ class OnnxTensor(Message):
 
     @property
     def dtype(self) -> ElementType:
+        """The element type that `data_type` stands for."""
         return dtype_of(self._proto)
 
     def to_dims64(self) -> Dims64:
+        """`dims` as a `Dims64`. Raises `ShapeError` for over 8 axes, or an extent below -1."""
         return read_shape(self.dims, subject(self._proto))
 
     @classmethod
     def from_proto(cls, proto: TensorProto, folder: StrPath | None = None) -> Self:
-        """With `folder`, the model's own, it also reads any external data from there."""
+        """A tensor with the fields of a `TensorProto`.
+
+        Args:
+            proto: The message to copy.
+            folder: The model's folder. If it is given, external data is read from there.
+
+        Raises:
+            FileError, FormatError: The external data is missing or malformed.
+            ShapeTypeError: `proto` is no `TensorProto`.
+        """
         if not isinstance(proto, TensorProto):
             raise ShapeTypeError(f"from_proto takes a TensorProto, not a {type(proto).__name__}")
         tensor = cls()
@@ -134,13 +156,22 @@ class OnnxTensor(Message):
         return tensor
 
     def to_proto(self) -> TensorProto:
+        """A new `TensorProto`, with a copy of the data."""
         proto = TensorProto(raw_data=None if self._raw is None else bytes(self._raw))
         proto.MergeFrom(self._proto)
         return proto
 
     @classmethod
     def from_numpy(cls, array: Any, name: str = "") -> Self:
-        """Shares the array's memory, if it is C-contiguous and its type is whole bytes."""
+        """A tensor with an array's type, shape and values.
+
+        Args:
+            array: Its memory is shared, if it is C-contiguous and its type is whole bytes.
+            name: The tensor's name.
+
+        Raises:
+            ShapeError: ONNX has no such element type.
+        """
         array = np.asarray(array)
         kind = element_type(array.dtype)
         tensor = cls(name, kind, array.shape)
@@ -156,7 +187,14 @@ class OnnxTensor(Message):
         return tensor
 
     def to_numpy(self) -> NDArray[Any]:
-        """A read-only view of `raw_data`, if the type is whole bytes; otherwise a new array."""
+        """The values as an array.
+
+        Returns:
+            A read-only view of `raw_data`, if the type is whole bytes; otherwise a new array.
+
+        Raises:
+            FormatError: The data fails `check`.
+        """
         self.check()
         kind = self.dtype
         try:
@@ -169,7 +207,7 @@ class OnnxTensor(Message):
             raise FormatError(f"{subject(self._proto)} cannot be an array: {error}") from error
 
     def check(self) -> None:
-        """Refuses data that disagrees with the type and the dims."""
+        """Raises `FormatError` if the data is external, or disagrees with the type and dims."""
         if self._proto.data_location == TensorProto.EXTERNAL:
             raise FormatError(
                 f"{subject(self._proto)} keeps its data in another file; "
@@ -180,7 +218,12 @@ class OnnxTensor(Message):
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Reads and checks a `.pb` file, with any external data beside it."""
+        """Reads and checks the `.pb` file at `path`, with any external data beside it.
+
+        Raises:
+            FileError: A file cannot be read.
+            FormatError: It holds no valid tensor.
+        """
         tensor = cls()
         with opened(path, cls._TITLE) as data:
             tensor._merge(data)
@@ -190,15 +233,23 @@ class OnnxTensor(Message):
         return tensor
 
     def save(self, path: StrPath) -> None:
+        """Writes a `.pb` file to `path`. An old file is replaced only by a whole new one.
+
+        Raises:
+            FormatError: The data fails `check`.
+            FileError: The file cannot be written.
+        """
         self.check()
         data = self.encode()
         with replacing(path) as file:
             file.write(data)
 
     def clear(self) -> None:
+        """Sets every field to its default."""
         self._proto, self._raw = TensorProto(), None
 
     def encoded_len(self) -> int:
+        """The length of `encode()`, found without copying the data."""
         if self._raw is None:
             return self._proto.ByteSize()
         return self._proto.ByteSize() + 1 + len(length_prefix(len(self._raw))) + len(self._raw)
@@ -222,10 +273,10 @@ class OnnxTensor(Message):
     def _merge(self, data: memoryview) -> None:
         """Steps over the raw data, since protobuf would copy it twice."""
         raw, rest = self._raw, data
-        for _, field in zip(range(_FIELDS_STEPPED_OVER), whole_fields(data), strict=False):
+        for _, field in zip(range(_MAX_FIELDS_SEARCHED), whole_fields(data), strict=False):
             if (field.number, field.wire_type) == (_RAW_DATA, LENGTH_DELIMITED):
                 raw = data[field.body : field.end]
-                raw = raw if isinstance(data.obj, bytes) else bytes(raw)  # others may change
+                raw = raw if isinstance(data.obj, bytes) else bytes(raw)  # copy a mutable buffer
                 rest = memoryview(b"".join((data[: field.start], data[field.end :])))
                 break
         proto = TensorProto()

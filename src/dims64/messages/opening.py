@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from dims64.core.files import StrPath, file_errors, likely_cause
+from dims64.core.files import StrPath, file_errors, likely_cause, require_no_pipe
 from dims64.core.text import a
 from dims64.errors import FormatError, ShapeError, ShapeOverflowError, ShapeTypeError
 from dims64.messages.framing import MAX_MESSAGE_BYTES, FramingError
@@ -19,6 +19,7 @@ def opened(path: StrPath, title: str) -> Iterator[memoryview]:
     """The file's bytes. Any fault found in them becomes "cannot read <path> as <title>"."""
     if not isinstance(path, str | os.PathLike):
         raise ShapeTypeError(f"expected the path of {title}, but got {a(path)}; save it to a file")
+    require_no_pipe(path)
     try:
         with file_errors("read", path), Path(path).open("rb") as file:
             if cause := likely_cause(file.read(HEAD_BYTES)):

@@ -13,9 +13,15 @@ if TYPE_CHECKING:
 
 
 class Tensor(Message):
-    """`rank`, and a list of extents in `dim_value`, where -1 is unknown.
+    """Core ML's `Tensor` message. It hashes by value, so do not change one that is a key.
 
-    It hashes by value, so do not change one that is in a set or is a key.
+    Args:
+        rank: The number of axes.
+        dim_value: The extents, with -1 for an unknown one.
+
+    Raises:
+        ShapeTypeError: A field does not hold integers.
+        ShapeOverflowError: `rank` does not fit uint32, or an extent int64.
     """
 
     __slots__ = ("dim_value", "rank")
@@ -34,22 +40,28 @@ class Tensor(Message):
 
     @classmethod
     def from_dims64(cls, shape: Any) -> Self:
-        """From a `Dims64`, or anything else that is a shape."""
+        """From a `Dims64` or any other shape. Raises `ShapeError` if it is none."""
         dims = read_shape(shape)
         return cls(len(dims), dims)
 
     def to_dims64(self) -> Dims64:
+        """The extents as a `Dims64`.
+
+        Raises:
+            ShapeError: They disagree with `rank`, number more than 8, or one is below -1.
+        """
         return read_shape(self._extents(), repr(self))
 
     @classmethod
     def from_shape_fact(cls, fact: "ShapeFact") -> Self:
-        """A symbolic extent becomes -1. The rank must be known."""
+        """From a `ShapeFact` of known rank. A symbolic or unknown extent becomes -1."""
         from dims64.symbolic import ShapeFact
 
         numbers = [None if dim is None else dim.as_int() for dim in ShapeFact(fact)]
         return cls(len(numbers), [DYNAMIC if number is None else number for number in numbers])
 
     def to_shape_fact(self) -> "ShapeFact":
+        """The extents as a `ShapeFact`. Raises `ShapeError` if they disagree with `rank`."""
         from dims64.symbolic import ShapeFact
 
         return ShapeFact(self._extents())
@@ -63,6 +75,7 @@ class Tensor(Message):
         return self.dim_value
 
     def clear(self) -> None:
+        """Sets every field to its default."""
         self.rank, self.dim_value = 0, []
 
     def _values(self) -> tuple[int, tuple[int, ...]]:

@@ -11,6 +11,8 @@ from dims64.messages.onnx_tensor import OnnxTensor
 
 @dataclass(frozen=True)
 class TensorSummary:
+    """What an ONNX tensor file holds, without its values."""
+
     name: str
     dtype: ElementType
     shape: tuple[int, ...]
@@ -21,6 +23,12 @@ class TensorSummary:
 
 
 def read_tensor_summary(path: StrPath) -> TensorSummary:
+    """The name, type, shape and size of the ONNX tensor in the `.pb` file at `path`.
+
+    Raises:
+        FileError: The file cannot be read.
+        FormatError: It holds no valid tensor.
+    """
     tensor = OnnxTensor.load(path)
     kind, shape = tensor.dtype, tuple(tensor.dims)
     size = kind.packed_bytes(prod(shape)) if kind.bits else sum(map(len, tensor.string_data))

@@ -19,7 +19,7 @@ from dims64.profile.profile import Profiles, read_profiles
 from dims64.profile.ranges import sizes_at
 from dims64.trt import options
 from dims64.trt.log import Log, recording
-from dims64.trt.progress import ProgressCallback, Watch
+from dims64.trt.progress import BuildWatcher, ProgressCallback
 from dims64.trt.runtime import describe, is_rtx
 from dims64.trt.source import Source, open_model, open_network
 
@@ -32,20 +32,31 @@ _FORMAT_HINT = (
 
 @dataclass(frozen=True)
 class BuiltEngine:
+    """What `build` returns: a serialized engine and its manifest."""
+
     data: memoryview
     """The serialized engine, as `Runtime.deserialize_cuda_engine` takes it."""
     manifest: Manifest
 
     @property
     def checked(self) -> Checked:
+        """The inputs, outputs and profiles that the engine was built for."""
         return self.manifest.checked
 
     def __bytes__(self) -> bytes:
         return bytes(self.data)
 
     def save(self, path: StrPath) -> None:
-        """Writes the engine, and its manifest to `<path>.json`. Neither is ever half written."""
-        self.manifest.save_with(self.data, path)
+        """Writes the engine to `path`, and its manifest to `<path>.json`.
+
+        Neither is ever half written, and Ctrl-C waits until both are in place.
+
+        Raises:
+            FileError: A file cannot be written.
+            UsageError: The name is a model's, or the manifest would replace another kind of file.
+        """
+        with BuildWatcher(None).deferring_interrupts():  # or Ctrl-C could part the two files
+            self.manifest.save_with(self.data, path)
 
 
 def build(
@@ -64,10 +75,33 @@ def build(
     configure: Callable[[Any], object] | None = None,
     progress: ProgressCallback | None = None,
 ) -> BuiltEngine:
-    """Builds an engine from an ONNX file or an `INetworkDefinition`, and saves it to `output`.
+    """Checks ranges against a model, then builds an engine. Ctrl-C cancels it.
 
-    `force` builds even if a min or max cannot run. `workspace` is in bytes. `backend` is "rtx" or
-    "tensorrt". `configure` gets the raw `IBuilderConfig` last of all. Ctrl-C cancels.
+    Args:
+        model_or_network: The path of an ONNX file, or an `INetworkDefinition`.
+        profiles: A `Profile`, a mapping from axis to range, or a list of them.
+        output: Where to save the engine, with its manifest beside it. None saves nothing.
+        force: Build even if a min, opt or max cannot run.
+        io_formats: Memory formats of inputs and outputs, by name. The default is LINEAR.
+        workspace: The most scratch memory, in bytes.
+        optimization_level: 0 to 5, where 5 searches longest.
+        targets: Compute capabilities such as "SM89", for TensorRT-RTX.
+        timing_cache: A file to read and update. TensorRT-RTX has no such cache.
+        plugins: Plugin libraries to load.
+        backend: "rtx" or "tensorrt", where both are installed.
+        configure: Called with the raw `IBuilderConfig`, after all other settings.
+        progress: Called with the open phases, outermost first. An exception from it cancels.
+
+    Returns:
+        The engine and its manifest.
+
+    Raises:
+        ProfileError: The ranges were refused.
+        ModelError: The model is malformed, or TensorRT cannot parse it.
+        BuildError: TensorRT's builder failed.
+        UsageError: An option is wrong, or a file to write is one that is read.
+        FileError, FormatError: A file cannot be read or written, or is no model.
+        MissingDependencyError: TensorRT is not installed.
     """
     from_file = isinstance(model_or_network, str | os.PathLike)
     if not from_file and type(model_or_network).__name__ != "INetworkDefinition":
@@ -75,18 +109,18 @@ def build(
             f"cannot build from {a(model_or_network)}; give the path of an ONNX file, or "
             "TensorRT's INetworkDefinition"
         )
-    written = [] if output is None else [output, manifest_of(output)]
-    written += [] if timing_cache is None else [timing_cache]
+    written, plugins = files_written(output, timing_cache), _as_list(plugins)
+    require_apart(written, plugins)
     for path in written:
         require_writable(path)
-    watch = Watch(progress)
-    with recording() as log, watch.catching_interrupts():
+    watch = BuildWatcher(progress)
+    with recording() as log, watch.deferring_interrupts():
         source = (open_model if from_file else open_network)(
             model_or_network,
             read_profiles(profiles),
             force=force,
             io_formats=io_formats or {},
-            plugins=_several(plugins),
+            plugins=plugins,
             backend=backend,
         )
         require_apart(written, source.files)
@@ -99,7 +133,7 @@ def build(
         if optimization_level is not None:
             options.set_optimization_level(config, optimization_level)
         if targets:
-            options.set_targets(trt, config, _several(targets))
+            options.set_targets(trt, config, _as_list(targets))
         if timing_cache is not None and is_rtx(trt):
             log.warnings.append(f"{describe(trt)} has no timing cache; {timing_cache} is not used")
             timing_cache = None
@@ -114,10 +148,10 @@ def build(
                 raise UsageError("`configure` added a profile; give it in `profiles` instead")
             watch.raise_pending()
             log.errors.clear()  # what the parser recovered from is not the cause of a failed build
-            log.heard = False
+            log.has_messages = False
             memory = source.builder.build_serialized_network(source.network, config)
         del monitor
-    notes = _judge(trt, source.checked, memory, log, force)
+    notes = _build_warnings(trt, source.checked, memory, log, force)
     data = memoryview(memory).cast("B")  # the bindings label these bytes as floats
     manifest = Manifest(
         checked=_with_findings(source.checked, log, notes),
@@ -128,10 +162,13 @@ def build(
         engine_sha256=hashlib.sha256(data).hexdigest(),
     )
     engine = BuiltEngine(data, manifest)
-    if output is not None:
-        engine.save(output)
-    if timing_cache is not None:
-        options.save_timing_cache(config, timing_cache)
+    with watch.deferring_interrupts():
+        if written:
+            watch.last_chance_to_cancel()
+        if output is not None:
+            engine.save(output)
+        if timing_cache is not None:
+            options.save_timing_cache(config, timing_cache)
     for note in notes:
         warn(note)
     return engine
@@ -154,7 +191,13 @@ def _with_findings(checked: Checked, log: Log, notes: Sequence[str]) -> Checked:
     )
 
 
-def _several(given: Any) -> Sequence[Any]:
+def files_written(output: StrPath | None, timing_cache: StrPath | None) -> list[StrPath]:
+    """The files that a build with these arguments may replace."""
+    files = [] if output is None else [output, manifest_of(output)]
+    return files if timing_cache is None else [*files, timing_cache]
+
+
+def _as_list(given: Any) -> Sequence[Any]:
     return [given] if isinstance(given, str | int | os.PathLike) else list(given)
 
 
@@ -175,10 +218,12 @@ def _add_profiles(source: Source, config: Any) -> None:
         config.add_optimization_profile(profile)
 
 
-def _judge(trt: ModuleType, checked: Checked, memory: Any, log: Log, force: bool) -> list[str]:
+def _build_warnings(
+    trt: ModuleType, checked: Checked, memory: Any, log: Log, force: bool
+) -> list[str]:
     """Raises if the build failed or its engine cannot run; otherwise gives its warnings."""
     if memory is None:
-        cause = log.cause() if log.heard else _LOGGED_ELSEWHERE
+        cause = log.cause() if log.has_messages else _LOGGED_ELSEWHERE
         if "MyelinCheckException" in cause and any(b.format != "LINEAR" for b in checked.inputs):
             cause += _FORMAT_HINT
         raise BuildError(f"{describe(trt)} could not build the engine\n  {cause}")
@@ -190,5 +235,7 @@ def _judge(trt: ModuleType, checked: Checked, memory: Any, log: Log, force: bool
                 for message in dict.fromkeys(log.inconsistencies)
             )
         )
-    unheard = [] if log.heard else [f"{_LOGGED_ELSEWHERE}, so its warnings were not checked"]
-    return list(dict.fromkeys([*log.inconsistencies, *log.warnings, *unheard]))
+    unchecked = (
+        [] if log.has_messages else [f"{_LOGGED_ELSEWHERE}, so its warnings were not checked"]
+    )
+    return list(dict.fromkeys([*log.inconsistencies, *log.warnings, *unchecked]))

@@ -15,10 +15,22 @@ _WEIGHTS: WeakKeyDictionary[Any, list[Any]] = WeakKeyDictionary()
 
 
 def add_constant(network: Any, value: Any, name: str | None = None) -> Any:
-    """Adds an `OnnxTensor`, a `TensorProto` or a NumPy array as a constant; returns its `ITensor`.
+    """Adds a constant layer to a network. The data lives as long as the network does.
 
-    The data lives as long as `network` does. An array is borrowed rather than copied, so leave it
-    unchanged until the build ends.
+    Args:
+        network: An `INetworkDefinition`.
+        value: An `OnnxTensor`, a `TensorProto` or a NumPy array. An array is borrowed rather than
+            copied, so leave it unchanged until the build ends.
+        name: For the layer and its output. The default is the tensor's own.
+
+    Returns:
+        The layer's output, an `ITensor`.
+
+    Raises:
+        ShapeError: TensorRT lacks the element type, or the rank is over 8.
+        FormatError: The data disagrees with the tensor's type and dims.
+        BuildError: TensorRT refused the layer.
+        ShapeTypeError: An argument has the wrong type.
     """
     trt = tensorrt_for(network, "INetworkDefinition")
     tensor = _as_tensor(value)

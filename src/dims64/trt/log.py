@@ -40,12 +40,12 @@ class Log:
     """The same warnings, by the profile's index and "min", "opt" or "max"."""
     activation_bytes: list[int] = field(default_factory=list)
     """One for each profile."""
-    heard: bool = False
-    """Whether any message came. A build that logs none is logging elsewhere."""
+    has_messages: bool = False
+    """False after a build means that TensorRT logged to another logger."""
     _driver_errors: list[str] = field(default_factory=list)
 
     def add(self, level: int, message: str) -> None:
-        self.heard = True
+        self.has_messages = True
         if level == ERROR:
             if _NO_DRIVER.match(message):
                 self._driver_errors.append(_SOURCE_LOCATION.sub("", message))

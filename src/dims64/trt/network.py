@@ -1,12 +1,16 @@
 """Networks: made empty, parsed from ONNX, and read back."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import Any
 
 from dims64 import _native
 from dims64.core.dims import DYNAMIC
 from dims64.core.element_types import element_type
+from dims64.core.files import file_errors
+from dims64.core.text import is_unicode
 from dims64.errors import BuildError, ModelError
 from dims64.model.file import OnnxModel
 from dims64.model.redeclare import with_inputs
@@ -16,7 +20,16 @@ from dims64.trt.runtime import describe, load_tensorrt
 
 
 def create_network(backend: str | None = None) -> Any:
-    """An empty `INetworkDefinition`, whose messages go to Python's logger `dims64.tensorrt`."""
+    """An empty `INetworkDefinition`, whose messages go to Python's logger `dims64.tensorrt`.
+
+    Args:
+        backend: "rtx" or "tensorrt". The default is one that is imported, or else one installed.
+
+    Raises:
+        MissingDependencyError: TensorRT is not installed.
+        BuildError: Its builder does not start, as TensorRT proper's does not without a GPU.
+        UsageError: There is no such backend.
+    """
     return create_builder(load_tensorrt(backend)).create_network(0)
 
 
@@ -35,16 +48,27 @@ def parse(trt: ModuleType, builder: Any, model: OnnxModel, inputs: Sequence[Decl
     """The model's parser and network. The parser owns the weights: keep it until the build ends."""
     network = builder.create_network(0)
     parser = trt.OnnxParser(network, logger_for(trt))
-    path = str(model.path.absolute())  # not resolved: weights lie beside a link, not its target
     edited = with_inputs(model, inputs)
     with recording() as log:
-        parsed = parser.parse_from_file(path) if edited is None else parser.parse(edited, path)
+        parsed = _parse_file(parser, model.path, edited)
     if not parsed:
         errors = [_parser_error(parser.get_error(index)) for index in range(parser.num_errors)]
         cause = "\n  ".join(errors) or log.cause()
         raise ModelError(f"{describe(trt)} cannot parse {model.path}\n  {cause}")
     _require_same_shapes(network, inputs)
     return parser, network
+
+
+def _parse_file(parser: Any, file: Path, edited: bytes | None) -> Any:
+    """Whether the parser took the file, or the edited copy of it if there is one."""
+    path = file.absolute()  # not resolved: weights lie beside a link, not its target
+    if is_unicode(str(path)):
+        return parser.parse(edited, str(path)) if edited else parser.parse_from_file(str(path))
+    # TensorRT's bindings take only UTF-8 paths, so the weights' folder gets a second name.
+    with file_errors("read", file), TemporaryDirectory() as temporary:
+        folder = Path(temporary, "model")
+        folder.symlink_to(path.parent)
+        return parser.parse(edited or path.read_bytes(), str(folder / "model.onnx"))
 
 
 def input_tensors(network: Any) -> list[Any]:

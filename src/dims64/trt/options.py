@@ -9,7 +9,7 @@ from typing import Any
 
 from dims64.core.extents import read_integer
 from dims64.core.files import StrPath, file_errors, replacing
-from dims64.core.text import choices
+from dims64.core.text import choices, is_unicode
 from dims64.errors import FileError, UsageError
 from dims64.trt.log import logger_for
 from dims64.trt.runtime import describe, is_rtx
@@ -24,9 +24,11 @@ def load_plugins(trt: ModuleType, owner: Any, libraries: Iterable[StrPath]) -> N
         path = str(Path(library).absolute()) if Path(library).exists() else str(library)
         with file_errors("load the plugin library", library):
             loaded = ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
-        # Older libraries register their plugins as they load; newer ones wait to be asked.
-        waits = hasattr(loaded, "getCreators") or hasattr(loaded, "getPluginCreators")
-        if waits and not owner.get_plugin_registry().load_library(path):
+        # Older libraries register their plugins as they load; newer ones need a call.
+        needs_registering = hasattr(loaded, "getCreators") or hasattr(loaded, "getPluginCreators")
+        if needs_registering and not is_unicode(path):
+            raise FileError(f"TensorRT takes only UTF-8 paths, and {path} is none; rename it")
+        if needs_registering and not owner.get_plugin_registry().load_library(path):
             raise FileError(f"{describe(trt)} cannot register the plugins of {library}")
 
 

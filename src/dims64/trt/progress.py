@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 
 class Phase(NamedTuple):
+    """A stage of a build, of whose `steps` the first `done` are finished."""
+
     name: str
     done: int
     steps: int
@@ -17,9 +19,12 @@ class Phase(NamedTuple):
 ProgressCallback: TypeAlias = Callable[[Sequence[Phase]], None]
 """Gets the open phases, outermost first. An exception from it cancels the build."""
 
+WRITING = Phase("Writing the engine", 0, 1)
+"""The last phase. Once it has been reported, the build can no longer be cancelled."""
 
-class Watch:
-    """Holds an exception until TensorRT has returned, since its callbacks swallow any."""
+
+class BuildWatcher:
+    """Reports progress. It keeps an exception for later, since TensorRT's callbacks swallow any."""
 
     def __init__(self, callback: ProgressCallback | None) -> None:
         self._callback = callback
@@ -30,8 +35,14 @@ class Watch:
         if self._pending is not None:
             raise self._pending
 
+    def last_chance_to_cancel(self) -> None:
+        self._phases = {WRITING.name: WRITING}
+        self._report()
+        self.raise_pending()
+
     @contextmanager
-    def catching_interrupts(self) -> Iterator[None]:
+    def deferring_interrupts(self) -> Iterator[None]:
+        """Ctrl-C is raised by `raise_pending` or at the end of the block, and nowhere else."""
         previous = signal.getsignal(signal.SIGINT)
         catching = callable(previous) and threading.current_thread() is threading.main_thread()
 

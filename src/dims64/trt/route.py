@@ -22,7 +22,11 @@ _forced: bool | None = None
 
 
 def force_python_route(forced: bool = True) -> None:
-    """Sends every call through TensorRT's Python bindings, as `DIMS64_ROUTE=python` does."""
+    """Sends every call through TensorRT's Python bindings, as `DIMS64_ROUTE=python` does.
+
+    Args:
+        forced: False allows direct calls again.
+    """
     global _forced
     _forced = forced
     _routes.clear()
@@ -30,9 +34,17 @@ def force_python_route(forced: bool = True) -> None:
 
 
 def route(instance: object) -> Route:
-    """The way that calls on this network, tensor or optimization profile take.
+    """Tells how calls on a TensorRT object are made.
 
-    On the native route, it refuses an object that TensorRT has freed.
+    Args:
+        instance: An `INetworkDefinition`, `ITensor` or `IOptimizationProfile`.
+
+    Returns:
+        "native" for direct calls into TensorRT's C++, or "python" for its bindings.
+
+    Raises:
+        ShapeTypeError: It is none of those types.
+        ShapeError: TensorRT has freed it. Only the native route can tell.
     """
     kind = type(instance)
     if kind not in _routes and (verified := _verify(instance)) is not None:

@@ -1,4 +1,4 @@
-"""Finds TensorRT or TensorRT-RTX, and speaks its types."""
+"""Finds TensorRT or TensorRT-RTX, and converts element types for it."""
 
 import sys
 from importlib import import_module
@@ -58,7 +58,7 @@ def describe(trt: ModuleType) -> str:
 
 
 def backend_of(description: str) -> str:
-    """The backend that `describe` gave this for."""
+    """The backend's name, from a text that `describe` returned."""
     return "rtx" if description.startswith("TensorRT-RTX") else "tensorrt"
 
 

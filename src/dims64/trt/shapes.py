@@ -1,7 +1,7 @@
 """Shapes into and out of TensorRT's networks, tensors and optimization profiles.
 
 The public `get_shape`, `set_shape`, `get_profile_shape` and `set_profile_shape` are C functions.
-They come to their namesakes here for an argument that needs reading, and for the Python route.
+They call the functions of the same names here to convert an argument, and on the Python route.
 """
 
 from typing import Any, NoReturn
@@ -21,7 +21,21 @@ _MAX_NAME_BYTES = 4095
 
 
 def add_input(network: Any, name: str, dtype: Any, shape: Any) -> Any:
-    """Adds an input and returns its `ITensor`. Axes may be named: `["batch", 3, 224, 224]`."""
+    """Adds an input to a network.
+
+    Args:
+        network: An `INetworkDefinition`.
+        name: The input's name.
+        dtype: An element type, in any form that `element_type` takes.
+        shape: Its axes. A dynamic one is -1 or a name, as in `["batch", 3, 224, 224]`.
+
+    Returns:
+        The new `ITensor`.
+
+    Raises:
+        ShapeError: The name is taken, or TensorRT cannot take the name, type or shape.
+        ShapeTypeError: An argument has the wrong type.
+    """
     trt = tensorrt_for(network, "INetworkDefinition")
     is_native = route(network) == "native"
     _require_name(name)
