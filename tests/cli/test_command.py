@@ -22,6 +22,7 @@ def model(tmp_path):
     return save_graph(tmp_path, RELU)
 
 
+@pytest.mark.network
 def test_check_reports_bytes_at_opt_and_max():
     result = dims64("check", models.minilm(), *MINILM_RANGES, "--json")
     assert result.json["profiles"][0]["outputs"]["last_hidden_state"] == {
@@ -57,6 +58,7 @@ def test_wrong_usage_is_status_2(model, tmp_path, flags):
 
 
 @pytest.mark.parametrize("command", ["inspect", "check", "build", "export", "init"])
+@pytest.mark.network
 def test_a_failed_download_is_status_2_with_its_cause(tmp_path, command):
     more = {"build": ["-o", tmp_path / "e"], "export": ["--to", "trtexec"]}.get(command, [])
     with models.minilm().open("rb") as real:
@@ -81,6 +83,7 @@ def test_build_passes_its_options_on(tmp_path):
     assert document["profiles"][0]["inputs"]["x"]["max_bytes"] == 256
 
 
+@pytest.mark.slow
 def test_without_tensorrt_only_build_fails_and_names_the_extra(model, tmp_path):
     code = "import sys; sys.modules['tensorrt_rtx'] = None\n" + MAIN + "sys.exit(status)"
     assert python(code, "inspect", model).status == 0
@@ -89,6 +92,7 @@ def test_without_tensorrt_only_build_fails_and_names_the_extra(model, tmp_path):
     assert (result.status, "dims64[rtx]" in result.err) == (2, True)
 
 
+@pytest.mark.network
 def test_check_loads_neither_numpy_nor_onnx():
     code = MAIN + "print({'numpy', 'onnx', 'tensorrt_rtx'} & sys.modules.keys())"
     assert python(code, "check", models.minilm(), *MINILM_RANGES).out.endswith("ok\nset()\n")
@@ -110,12 +114,14 @@ def in_a_terminal(*words, interrupt_at=None):
     return process.returncode, re.sub(r"\x1b\[[\d;?]*\w", "", shown.decode())
 
 
+@pytest.mark.network
 def test_ctrl_c_is_answered_under_the_progress_bar(tmp_path):
     words = ["build", models.minilm(), *MINILM_RANGES, "-o", tmp_path / "e"]
     status, shown = in_a_terminal(*words, interrupt_at=b"Checking and parsing")
     assert (status, "interrupted" in shown, list(tmp_path.iterdir())) == (130, True, [])
 
 
+@pytest.mark.network
 def test_a_table_fits_80_columns_with_its_names_whole():
     _, shown = in_a_terminal("check", models.minilm(), *MINILM_RANGES)
     assert max(map(len, shown.splitlines())) <= 80

@@ -16,6 +16,7 @@ def words(text):
     return [" ".join(line.split()) for line in text.splitlines()]
 
 
+@pytest.mark.network
 def test_minilm():
     lines = words(dims64("inspect", models.minilm()).out)
     assert "output last_hidden_state float32 [batch_size, sequence_length, 384]" in lines
@@ -25,6 +26,7 @@ def test_minilm():
     assert (document["complete"], document["rules"]) == (True, [])
 
 
+@pytest.mark.network
 def test_paddles_detector():
     out = dims64("inspect", models.paddle("detector")).out
     assert "32*ceil(p2o.DynamicDimension.1/32)" in out
@@ -86,6 +88,7 @@ def test_a_core_ml_model(tmp_path):
     assert dims64("inspect", path, "--json").json["layers"][0]["inputs"][0]["shape"] == [-1, 4]
 
 
+@pytest.mark.network
 def test_an_op_profile_worst_padding_first(tmp_path):
     (path := tmp_path / "profile.pb").write_bytes(sample_profile().SerializeToString())
     assert words(dims64("inspect", path).out)[1] == "97.7% stem fusion [8, 3] [8, 128]"
@@ -93,6 +96,7 @@ def test_an_op_profile_worst_padding_first(tmp_path):
     assert [each["name"] for each in operations] == ["stem", "head", "snug"]
 
 
+@pytest.mark.network
 def test_a_picture_shows_the_accepted_share(tmp_path):
     def blue_share(*axes):
         assert dims64("inspect", models.minilm(), "--plot", tmp_path / "p.png", *axes).status == 0
@@ -104,6 +108,7 @@ def test_a_picture_shows_the_accepted_share(tmp_path):
     assert blue_share("--axis", "sequence_length=1:2048") == pytest.approx(1 / 4, abs=0.03)
 
 
+@pytest.mark.slow
 def test_a_grid_of_two_axes_has_the_analysis_verdicts(tmp_path):
     tied = "g (float[H, 1] a, float[1, W] b) => (float[] y) { y = Concat<axis = 0>(a, b) }"
     square = "g (float[H, W] x) => (float[] y) { y = MatMul(x, x) }"

@@ -53,6 +53,7 @@ def test_all_that_is_missing_is_named_at_once(tmp_path):
     ("status", "cause"),
     [(34, "stub"), (100, "no GPU"), (0, "no GPU"), (803, "reboot"), (999, "CUDA error 999")],
 )
+@pytest.mark.slow
 def test_a_driver_that_has_no_gpu_to_give(status, cause, tmp_path):
     install_driver(tmp_path, status, gpus=0)
     install_broken_pycuda(tmp_path)

@@ -70,6 +70,7 @@ def test_arrays_round_trip_through_files(tmp_path):
 
 
 @pytest.mark.gpu
+@pytest.mark.network
 def test_minilm_matches_onnx_runtime(engine_of):
     import onnxruntime
     from support import models

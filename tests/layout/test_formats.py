@@ -48,6 +48,7 @@ def is_accepted(format, dtype, rank):
 
 
 @pytest.mark.parametrize("format", FORMATS, ids=str)
+@pytest.mark.slow
 def test_the_check_agrees_with_real_builds(format):
     least = len(format.axes)
     for dtype in trt.DataType.__members__.values():

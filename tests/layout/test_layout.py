@@ -33,6 +33,7 @@ def documented_place(name, shape, index, itemsize):
 
 @pytest.mark.parametrize("format", FORMATS, ids=str)
 @given(data=st.data())
+@pytest.mark.slow
 def test_every_element_lies_where_tensorrt_documents_it(format, data):
     dtype = element_type(data.draw(st.sampled_from(format.types or ["int64"]))).numpy_dtype()
     shape = data.draw(st.lists(st.integers(1, 3), min_size=len(format.axes), max_size=5))

@@ -24,6 +24,7 @@ def read(tmp_path):
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
+@pytest.mark.network
 def test_each_layout_comes_once_and_the_worst_first(read, spelling):
     found = read(SPELLINGS[spelling](sample_profile()))
     assert [
@@ -37,11 +38,13 @@ def test_each_layout_comes_once_and_the_worst_first(read, spelling):
 
 
 @pytest.mark.parametrize("spelling", ["binary", "json"])
+@pytest.mark.network
 def test_a_truncated_profile_says_so(read, spelling):
     with pytest.raises(FormatError, match=r"as an op_profile: .*cut short"):
         read(SPELLINGS[spelling](sample_profile())[:-40])
 
 
+@pytest.mark.network
 def test_a_binary_profile_that_starts_with_a_brace_is_not_json(read):
     data = op_profile_pb2().Profile(by_category={"name": "x" * 121}).SerializeToString()
     assert data.startswith(b"\n{\n")

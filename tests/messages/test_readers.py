@@ -79,6 +79,7 @@ def test_every_truncation_of_a_coreml_model_says_so(saved):
             read_coreml_layers(saved(data[:end]))
 
 
+@pytest.mark.network
 def test_files_are_identified_by_content_even_when_cut_short(saved):
     profile, json = sample_profile(), MessageToJson(sample_profile())
     by_provenance = op_profile_pb2().Profile(device_type="TPU", by_provenance=profile.by_program)

@@ -43,6 +43,8 @@ def reference(message):
 
 
 @given(tensors | dimensions)
+@pytest.mark.slow
+@pytest.mark.network
 def test_bytes_equal_the_reference_encoders(message):
     theirs, delimited = reference(message).SerializeToString(), io.BytesIO()
     proto.serialize_length_prefixed(reference(message), delimited)
@@ -54,6 +56,7 @@ def test_bytes_equal_the_reference_encoders(message):
 
 
 @given(st.tuples(tensors, tensors) | st.tuples(dimensions, dimensions))
+@pytest.mark.network
 def test_merging_follows_the_reference(pair):
     first, second = pair
     expected, by_message, delimited = reference(first), first.copy(), first.copy()

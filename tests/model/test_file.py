@@ -8,6 +8,7 @@ from dims64 import FileError, FormatError
 from dims64.model.file import read_model
 
 
+@pytest.mark.network
 def test_only_the_large_weights_are_left_out():
     expected = onnx.load(models.minilm())
     for tensor in expected.graph.initializer:

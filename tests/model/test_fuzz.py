@@ -44,6 +44,7 @@ def test_fuzz_the_weight_skipper(samples, monkeypatch):
     assert compared > 500
 
 
+@pytest.mark.slow
 def test_fuzz_inspect_and_check(samples, tmp_path):
     path, answered = tmp_path / "damaged.onnx", 0
     for data in damaged(samples, 100_000 if FULL else 1500, seed=1):

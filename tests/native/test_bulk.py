@@ -58,6 +58,7 @@ def test_volumes():
     [(f, dtype) for f in FORMATS for dtype in f.types or ("int64", "int4", "float6_e2m3fn")],
     ids=str,
 )
+@pytest.mark.slow
 def test_byte_sizes(format, dtype):
     corners = [(2**63 - 1,), (0, 2**63 - 1, 1, 1), (2**63 - 1, 1, 1), (1, 1, 2**63 - 64)]
     assert_agrees(

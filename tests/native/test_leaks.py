@@ -17,11 +17,13 @@ def leaked(name, count):
     return kinds.split()
 
 
+@pytest.mark.slow
 def test_a_million_create_convert_and_fail_cycles():
     assert leaked("cycle", 1_000_000) == []
 
 
 @pytest.mark.parametrize("name", SLOWER)
+@pytest.mark.slow
 def test_the_slower_paths(name):
     assert leaked(name, 20_000) == []
 

@@ -1,4 +1,5 @@
 import pickle
+import re
 import shlex
 from pathlib import Path
 
@@ -94,7 +95,7 @@ def test_ways_to_say_one_thing(model_of, profile):
 @pytest.mark.parametrize("name", ["past + 1", "a=b:c", "$(x); 'y'", "-n", "长度"])
 def test_any_text_is_a_name_and_its_flag_can_be_pasted(model_of, name):
     model = model_of(f'float["{name}"] a')
-    flags = faults(model, {})[0].split("fill in: ")[1].replace("MIN:OPT:MAX", "1:2:3")
+    flags = re.search(r"--dim[ =].*", faults(model, {})[0], re.S)[0].replace("MIN:OPT:MAX", "1:2:3")
     result = dims64("check", model, *shlex.split(flags), "--json")
     assert result.json["profiles"][0]["axes"] == {name: {"min": 1, "opt": 2, "max": 3}}
 

@@ -1,5 +1,6 @@
 """Ranges against what the graph can run."""
 
+import re
 import warnings
 
 import onnx
@@ -18,6 +19,7 @@ def refusal(model, ranges):
     return str(caught.value)
 
 
+@pytest.mark.network
 def test_minilm_takes_at_most_512():
     assert refusal(models.minilm(), {"batch_size": 1, "sequence_length": (1, 128, 1024)}) == (
         "sequence_length can be at most 512, but its max is 1024\n"
@@ -96,11 +98,12 @@ LIMITED = """g (float[P] old, float[S] new, float[32] table) => (float[] y) <int
 def test_the_advice_works_at_the_first_try(tmp_path, graph, flags):
     model, flags = save_graph(tmp_path, graph), flags.split()
     refused = dims64("check", model, *flags)
-    lead, _, advice = refused.err.splitlines()[-1].partition(": ")
+    advice = re.search(r"--dim .*", refused.err.splitlines()[-1])[0]
     changed = {flag.partition("=")[0] for flag in advice.split()[1::2]}
-    kept = [] if "in place" in lead else [f for f in flags[1::2] if f.split("=")[0] not in changed]
+    dims = flags[1::2] if flags[0] == "--dim" else []  # advice replaces another tool's flags
+    kept = [each for each in dims if each.split("=")[0] not in changed]
     result = dims64("check", model, *advice.split(), *(f"--dim={flag}" for flag in kept))
-    assert (refused.status, lead.split(",")[0], result.status) == (1, "  try", 0)
+    assert (refused.status, result.status) == (1, 0)
 
 
 def test_sizes_that_run_only_with_some_data_are_a_warning(tmp_path):

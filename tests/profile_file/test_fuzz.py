@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
+import pytest
 from support.fuzzing import damaged, rounds
 
 from dims64 import Dims64Error
@@ -34,6 +35,7 @@ def revalued(count):
         yield SAMPLE[:start] + rng.choice(VALUES) + SAMPLE[stop:]
 
 
+@pytest.mark.slow
 def test_fuzz_profile_files(tmp_path):
     path, count, read = tmp_path / "fuzz.toml", rounds(2000), 0
     with path.open("wb", buffering=0) as file:

@@ -42,6 +42,7 @@ def test_a_symbolic_shape_keeps_its_meaning(tmp_path, extent):
     )
 
 
+@pytest.mark.network
 def test_minilm_from_template_to_check(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert dims64("init", models.minilm()).status == 0

@@ -22,6 +22,13 @@ def pages_with(language):
     return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
 
 
+def expected_status(command, shown):
+    """What a closing `# exit status 2` says; or else 1 if an error is shown, and 0 if none is."""
+    if stated := re.search(r"# exit status (\d+)$", command):
+        return int(stated[1])
+    return 1 if re.search(r"^error:", shown, re.M) else 0
+
+
 @pytest.fixture
 def folder(tmp_path):
     (tmp_path / "model.onnx").symlink_to(models.minilm())
@@ -29,6 +36,8 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+@pytest.mark.slow
+@pytest.mark.network
 def test_an_example_runs(example, folder):
     command = [sys.executable, example, "model.onnx"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
@@ -37,26 +46,31 @@ def test_an_example_runs(example, folder):
 
 
 @pytest.mark.parametrize("page", pages_with("python"))
+@pytest.mark.slow
+@pytest.mark.network
 def test_a_pages_python_runs(page, folder):
     result = python("\n".join(blocks(page, "python")), cwd=folder)
     assert result.status == 0, result.err
 
 
 @pytest.mark.parametrize("page", pages_with("console"))
+@pytest.mark.slow
+@pytest.mark.network
 def test_a_pages_commands_print_what_it_shows(page, folder):
     """A line of `...`, or `...` inside a line, stands for any text."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     sessions = "".join(blocks(page, "console"))
     for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", sessions, re.M):
-        printed = subprocess.run(
-            command,
-            shell=True,
+        done = subprocess.run(
+            ["bash", "-o", "pipefail", "-c", command],
             cwd=folder,
             env=os.environ | {"PATH": path},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-        ).stdout
+        )
+        printed = done.stdout
+        assert done.returncode == expected_status(command, shown), f"$ {command}\n{printed}"
         pattern = ".*".join(re.escape(part.strip("\n")) for part in shown.split("..."))
         assert re.fullmatch(pattern, printed.strip("\n"), re.S), f"$ {command}\n{printed}"
 

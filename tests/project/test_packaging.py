@@ -13,6 +13,8 @@ from support import models
 
 ROOT = Path(__file__).parents[2]
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
+
 
 def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)

@@ -1,4 +1,4 @@
-"""Pins the public names, their arguments and the flags. Users' programs rest on every line.
+"""Pins the public names, arguments, flags and defaults. Users' programs rest on every line.
 
 After an addition: python tests/project/test_public.py > tests/project/public.txt
 """
@@ -7,6 +7,8 @@ import contextlib
 import inspect
 import io
 import re
+from argparse import SUPPRESS, ArgumentParser
+from importlib import import_module
 from pathlib import Path
 
 import dims64.cuda
@@ -19,21 +21,15 @@ RESULTS = ("Analysis", "BuiltEngine", "Checked", "Inspection", "Plan", "Suggesti
 
 
 def signature(function):
-    """Without types and defaults' values, which differ between versions of Python."""
+    """Without types, which differ between versions of Python."""
     if str(getattr(function, "__text_signature__", "")).startswith(("($self", "($type")):
         return ""  # Python 3.13 makes one up for a method that is written in C
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):  # not callable, or written in C
         return ""
-    bare = [
-        each.replace(
-            annotation=each.empty, default=each.empty if each.default is each.empty else ...
-        )
-        for each in parameters
-        if each.name != "self"
-    ]
-    return str(inspect.Signature(bare)).replace("=Ellipsis", "=")
+    bare = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
+    return str(inspect.Signature(bare))
 
 
 def members(kind):
@@ -59,8 +55,11 @@ def help_text(*words):
 
 def command_surface():
     for command in re.findall(r"^    (\w+)", help_text(), re.M):
-        usage = help_text(command).split("\n\n")[0]
-        yield " ".join(["dims64", command, *re.findall(r"[\[ ](--?[\w-]+)", usage)])
+        import_module(f"dims64.cli.{command}").add_arguments(parser := ArgumentParser())
+        for action in parser._actions:
+            words = ["dims64", command, *(action.option_strings or [action.dest.upper()])]
+            if action.default is not SUPPRESS:
+                yield " ".join(words) + (" required" if action.required else f"={action.default!r}")
 
 
 def surface():

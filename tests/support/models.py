@@ -3,10 +3,11 @@
 import subprocess
 import sys
 import zipfile
-from functools import cache
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
+
+from support.downloads import download
 
 _PADDLE_FILES = {
     "detector": "ch_PP-OCRv4_det_infer.onnx",
@@ -15,23 +16,23 @@ _PADDLE_FILES = {
 }
 
 
-@cache
+@download
 def minilm():
     return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
 
 
-@cache
+@download
 def kokoro():
     return Path(hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"))
 
 
-@cache
+@download
 def piper():
     voice = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
     return Path(hf_hub_download("rhasspy/piper-voices", voice))
 
 
-@cache
+@download
 def paddle(part):
     """PaddleOCR's "detector", "recogniser" or "classifier"."""
     folder = Path.home() / ".cache" / "dims64-tests"

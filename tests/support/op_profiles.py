@@ -4,14 +4,15 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from functools import cache
 from importlib import import_module
 from pathlib import Path
+
+from support.downloads import download
 
 _REQUIREMENT = "xprof==2.24.4"
 
 
-@cache
+@download
 def op_profile_pb2():
     folder = Path.home() / ".cache" / "dims64-tests" / _REQUIREMENT.replace("==", "-")
     if not (folder / "xprof" / "protobuf" / "op_profile_pb2.py").exists():

@@ -58,6 +58,7 @@ def as_arguments(text):
         pytest.param(as_arguments, 0.03, id="arguments"),
     ],
 )
+@pytest.mark.slow
 def test_mutated_flags(read, share):
     rng, outcomes = random.Random(64), Counter()
     for _ in range(int(COUNT * share)):
@@ -92,6 +93,7 @@ for unit in [" ", "\xa0", ":", "1x", "1 ,", ":[", ":[1] ", "'a:1,", "[", "-", "=
 """
 
 
+@pytest.mark.slow
 def test_long_runs_of_one_thing_do_not_hang():
     # A match that is quadratic in the text's length would take minutes on any one of these.
     assert python(LONG_RUNS, timeout=120) == (0, "", "")

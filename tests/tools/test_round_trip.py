@@ -41,6 +41,7 @@ def cases(draw):
 @pytest.mark.parametrize("tool", UNSPELLABLE)
 @settings(max_examples=150)
 @given(cases())
+@pytest.mark.slow
 def test_flags_and_options(model_of, shell, tool, case):
     shapes, profiles = case
     model = model_of(shapes)
@@ -62,6 +63,7 @@ def test_flags_and_options(model_of, shell, tool, case):
 
 
 @given(cases())
+@pytest.mark.slow
 def test_objects_config_and_source(model_of, case):
     shapes, profiles = case
     model = model_of(shapes)

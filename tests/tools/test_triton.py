@@ -20,6 +20,7 @@ def dims(config):
     return [list(tensor.dims) for tensor in (*config.input, *config.output)]
 
 
+@pytest.mark.network
 def test_minilm():
     ranges = ["--dim", "batch_size=1:8:32", "--dim", "sequence_length=1:128:512"]
     words = ["export", models.minilm(), *ranges, "--to", "triton"]

@@ -29,6 +29,8 @@ def chunked_network():
     return network
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_minilm(tmp_path):
     ranges = {"batch_size": (1, 8, 32), "sequence_length": (1, 128, 512)}
     engine = build(models.minilm(), ranges, tmp_path / "model.engine")
@@ -59,6 +61,7 @@ def test_an_input_with_no_shape_is_built_with_the_one_given(tmp_path):
     assert engine.checked.outputs[0].shape.to_dims64() == (-1, 3)
 
 
+@pytest.mark.network
 def test_question_marks_are_not_one_axis():
     engine = build(models.paddle("classifier"), Profile(inputs={"x": (1, 3, 48, 192)}))
     assert engine.data.nbytes > 500_000
@@ -90,6 +93,8 @@ def test_a_short_or_missing_weight_file_is_named(split_model, tmp_path, step):
 
 
 @pytest.mark.filterwarnings("ignore:the values of input 'scales'")
+@pytest.mark.slow
+@pytest.mark.network
 def test_a_parse_error_names_node_and_cause():
     # TensorRT-RTX 1.5 and earlier have NonZero, and stop at a later node.
     cause = r"NonZero node /dp/flows\.7/NonZero: .*not found|Range node /Range: .*Type is Float"

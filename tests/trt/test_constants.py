@@ -43,6 +43,7 @@ SOURCES = {
 
 @pytest.mark.parametrize("source", SOURCES)
 @pytest.mark.parametrize("name", ["float32", "float16", "bfloat16", "int64"])
+@pytest.mark.slow
 def test_weights_that_the_caller_dropped_reach_the_engine(builder, name, source):
     network = builder.create_network(0)
     constant = add_constant(network, SOURCES[source](weights(name)))

@@ -26,6 +26,7 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("room", [100, 4000])  # too little for the manifest; for the engine
+@pytest.mark.slow
 def test_a_full_disk_changes_nothing(paths, tmp_path, room):
     before = contents(tmp_path)
     limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
@@ -59,6 +60,7 @@ def test_a_kill_between_the_two_files_is_noticed(paths):
         Manifest.load(paths[1])
 
 
+@pytest.mark.slow
 def test_two_builds_to_one_path_leave_one_of_the_engines(paths):
     code = """import sys, dims64
 engine = dims64.build(sys.argv[1], {"N": int(sys.argv[3])})

@@ -34,6 +34,7 @@ print(count)
 
 
 @pytest.mark.parametrize("module", ["tensorrt_rtx", "tensorrt_lean_bindings"])
+@pytest.mark.slow
 def test_bytes_equal_tensorrts(module):
     result = python(SCRIPT, module)
     assert result.out == "10000\n", result.err

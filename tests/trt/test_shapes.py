@@ -174,6 +174,7 @@ def test_a_tensor_and_a_profile_outlive_their_owners(route):
     ],
 )
 @pytest.mark.parametrize("add", ["dims64.add_input(network, ", "network.add_input("])
+@pytest.mark.slow
 def test_the_native_route_refuses_a_tensor_that_tensorrt_does_not_have(gone, add):
     # TensorRT's own `tensor.shape` crashes on these, so they get a process of their own.
     code = f"""
@@ -187,6 +188,7 @@ for call in (dims64.get_shape, lambda tensor: dims64.set_shape(tensor, dims64.Di
     assert python(code) == (0, "", "")
 
 
+@pytest.mark.network
 def test_every_tensor_of_a_parsed_model_has_a_shape(network):
     parser = trt.OnnxParser(network, network.builder.logger)
     assert parser.parse_from_file(str(models.minilm()))
