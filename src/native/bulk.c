@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* The compiler may not read it a second time, after the check. */
+/* Reads the rank exactly once, since another thread may change it after the check. */
 static inline int32_t read_rank(const Dims64 *row) {
     return *(const volatile int32_t *)&row->nbDims;
 }

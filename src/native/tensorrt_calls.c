@@ -81,7 +81,7 @@ static PyObject *verify_tensorrt_type(PyObject *Py_UNUSED(module), PyObject *arg
                   PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)) == interface;
     Py_DECREF(capsule);
     if (proved) {
-        Dl_info library; /* a freed object's tables lie in none */
+        Dl_info library; /* a freed object's table pointer leads into no library */
         if (!dladdr(interface->table, &library) ||
             !dladdr(interface->implementation->table, &library))
             Py_RETURN_NONE;

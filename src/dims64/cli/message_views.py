@@ -1,4 +1,4 @@
-"""Shows the shapes in other systems' files. Each reader loads only when its file is met."""
+"""Shows the shapes in other systems' files. Each reader loads only for its own kind of file."""
 
 from collections.abc import Callable
 from dataclasses import asdict

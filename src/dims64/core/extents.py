@@ -1,4 +1,4 @@
-"""Reads extents from anything but plain ints, and words the errors of the C type."""
+"""Reads extents from anything but plain ints, and raises the errors of the C type."""
 
 from collections.abc import Iterable, Mapping, Set, Sized
 from itertools import islice
@@ -12,11 +12,11 @@ from dims64.errors import ShapeError, ShapeOverflowError, ShapeTypeError
 
 STRUCT_BYTES: int = ffi.sizeof("Dims64")
 _OLD_STRUCT_BYTES = 36
-_COUNTED_AXES = 1000  # enough to name any real rank, and an end to an endless iterator
+_COUNTED_AXES = 1000  # enough to report any real rank; it also stops an endless iterator
 
 
 def read_integer(value: Any, subject: str) -> int:
-    """`value` as an int64. `subject` says where it stands, for the error."""
+    """`value` as an int64. `subject` names it in any error."""
     try:
         # A bool has __index__, and so has torch's, but it is never meant as a size.
         if isinstance(value, bool) or "bool" in str(getattr(value, "dtype", "")):
@@ -60,7 +60,7 @@ def read_axes(shape: Any, subject: str = "the shape") -> tuple[Any, ...]:
 
 
 def _require_rank(trt_dims: Any, subject: str) -> None:
-    # A sentinel iterates as if it were a scalar; only its length gives it away.
+    # A sentinel iterates as if it were a scalar; only asking for its length tells them apart.
     if trt_dims.__len__() < 0:
         raise ShapeError(
             f"{subject} is a TensorRT Dims with no rank: it is invalid, or its rank is unknown; "

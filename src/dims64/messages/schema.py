@@ -79,7 +79,7 @@ def proto_class(name: str) -> Any:
 
 
 def unknown_numbers(proto: Any) -> list[int]:
-    """The numbers of the fields that parsing set aside."""
+    """The numbers of the message's unknown fields."""
     unknown = unknown_fields.UnknownFieldSet(proto)
     return [unknown[index].field_number for index in range(len(unknown))]
 
@@ -94,7 +94,7 @@ def merge_bytes(proto: Any, data: bytes | memoryview) -> None:
         raise FramingError(
             "a field is damaged or its text is not UTF-8, or this is another kind of message"
         ) from error
-    # protobuf sets such a field aside, and so reads almost any message as an empty one.
+    # protobuf keeps such a field as unknown, and so reads almost any message as an empty one.
     for number in unknown_numbers(proto):
         if field := proto.DESCRIPTOR.fields_by_number.get(number):
             raise FramingError(

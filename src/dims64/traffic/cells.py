@@ -27,7 +27,7 @@ _T = TypeVar("_T")
 
 
 class BadCell(Exception):
-    """`row` counts within the cells that were given."""
+    """A cell that cannot be read. `row` is its index among the cells that were given."""
 
     def __init__(self, row: int, cause: str) -> None:
         self.row, self.cause = row, cause
@@ -41,7 +41,7 @@ def read_sizes(cells: Cells) -> Integers:
 
 
 def read_shapes(cells: Cells, rank: int) -> tuple[Integers, Integers]:
-    """Each shape's rank, and its extents with one row an axis. Those of another rank are 0."""
+    """Each shape's rank, and a (rank, n) array of extents, with 0s for a shape of another rank."""
     extents = as_integers(cells)
     if extents is not None and extents.shape[1:] == (rank,):
         return np.full(len(cells), rank), extents.T
