@@ -1,5 +1,8 @@
+import signal
+
 import pytest
 from hypothesis import settings
+from support import downloads
 from support.failed_rules import failed_rules
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -16,3 +19,12 @@ def rule_errors(request):
     for error in errors:
         if not (is_damaged and isinstance(error, allowed)):
             raise error
+
+
+# A background job starts with SIGINT ignored, which the tests' own processes would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    downloads.allowed = item.get_closest_marker("network") is not None
