@@ -133,6 +133,7 @@ def random_indices(rng):
     return f"{' '.join(nodes)} i = Identity({names[-1]})"
 
 
+@pytest.mark.slow
 def test_random_arithmetic_on_a_range():
     rng, tally = random.Random(0), Counter()
     for _ in range(3000 if FULL else 150):

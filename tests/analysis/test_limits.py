@@ -29,6 +29,7 @@ def test_a_function_that_calls_itself():
     assert "nest more than 32 deep" in reasons(calls(2, "b = local.F0(a)"))
 
 
+@pytest.mark.slow
 def test_functions_that_double_at_each_level():
     assert "over 300,000 nodes" in reasons(calls(30, "c = NEXT(a) b = NEXT(c)"))
 
@@ -42,6 +43,7 @@ def test_functions_that_double_at_each_level():
         "test{i} = Less(n{i}, m) twice{i} = Add(n{i}, n{i}) n{j} = Where(test{i}, twice{i}, m)",
     ],
 )
+@pytest.mark.slow
 def test_a_formula_that_grows_without_end(step):
     steps = " ".join(step.format(i=i, j=i + 1) for i in range(200))
     model = parse(
@@ -53,6 +55,7 @@ def test_a_formula_that_grows_without_end(step):
     assert analysis.accepts({"x": (0,), "z": (1,)}) is not False
 
 
+@pytest.mark.slow
 def test_a_shape_that_grows_without_end():
     step = "pair{i} = Concat<axis=0>(t{i}, z) s{i} = Shape(pair{i}) t{j} = Tile(pair{i}, s{i}) "
     steps = "".join(step.format(i=i, j=i + 1) for i in range(50))
@@ -84,6 +87,7 @@ def test_an_empty_tensor_with_a_vast_axis_is_not_walked(nodes):
 
 
 @pytest.mark.parametrize("name", LONG_GRAPHS)
+@pytest.mark.slow
 def test_a_long_graph_is_seen_through(name):
     analysis = analyze_proto(LONG_GRAPHS[name](3000))
     assert analysis.is_complete

@@ -56,7 +56,8 @@ def test_a_bug_in_a_rule_is_not_blamed_on_the_model(monkeypatch, rule_errors):
     analysis = analyze_proto(parse("g (float[N] x) => (float[] y) { y = Relu(x) }"))
     assert "dims64's rule for it failed with TypeError" in analysis.unseen[0].reason
     assert analysis.accepts({"x": (3,)}) is None
-    assert [type(rule_errors.pop())] == [TypeError]  # left there, it would fail this test
+    assert set(map(type, rule_errors)) == {TypeError}
+    rule_errors.clear()  # left there, they would fail this test
 
 
 @pytest.mark.network

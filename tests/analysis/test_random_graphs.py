@@ -1,5 +1,6 @@
 from collections import Counter
 
+import pytest
 from analysis.random_graphs import RandomGraph
 from analysis.sweeping import FULL, agree, analyze_proto
 from onnx import helper
@@ -76,6 +77,7 @@ def compare(seed, tally):
                 yield seed, sizes, ours, real
 
 
+@pytest.mark.slow
 def test_random_graphs_agree_with_onnx_runtime():
     tally = Counter()
     faults = [fault for seed in range(3000 if FULL else 120) for fault in compare(seed, tally)]

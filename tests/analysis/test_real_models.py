@@ -13,6 +13,8 @@ from dims64 import TDim, analyze
 from dims64.model.file import read_model
 from dims64.model.redeclare import with_inputs
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
+
 
 def sweep(path, edges, draw, quick=0):
     """Every input gets each shape: `edges`, then some from `draw`. A size must run in both."""

@@ -145,6 +145,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.slow
 def test_operator(name):
     opset, inputs, outputs, nodes = CASES[name]
     declared = ", ".join(f"float[] {output}" for output in outputs.split())

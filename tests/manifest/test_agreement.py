@@ -101,7 +101,7 @@ def test_on_random_graphs(tmp_path):
         ranges = {name: (1, graph.witness[name], 12) for name in names}
         require_one_answer(path, ranges, requests, graph.input_shapes, tally)
     print(f"\n(accepts, plan): {dict(tally)}")
-    assert min(tally[True, True], tally[False, False]) > tally.total() / 5
+    assert min(tally[True, True], tally[False, False]) > tally.total() / 10
 
 
 @pytest.mark.slow

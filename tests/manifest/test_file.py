@@ -104,6 +104,7 @@ def test_a_manifest_of_every_release_opens_whole(version):
     assert plan.nbytes["image"] == 2 * 32 * 64 * 8 * 4
 
 
+@pytest.mark.slow
 def test_fuzz():
     text = (STORED / f"version-{FORMAT_VERSION}.json").read_text()
     compact, rng, opened = json.dumps(json.loads(text)).encode(), random.Random(0), 0

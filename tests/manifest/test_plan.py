@@ -123,6 +123,7 @@ def test_a_forced_build_still_refuses_what_cannot_run(tmp_path):
         manifest.plan({"x": (1, 321)})
 
 
+@pytest.mark.slow
 def test_memory_is_bounded(relu):
     def held_after(sizes):
         for size in sizes:
@@ -137,6 +138,7 @@ def test_memory_is_bounded(relu):
     assert later < 1.1 * full < 8 * 2**20
 
 
+@pytest.mark.slow
 def test_threads_and_processes_share_a_manifest(relu):
     with ThreadPoolExecutor(4) as pool:
         plans = list(pool.map(lambda n: relu.plan({"x": (n, 4)}), range(1, 9000)))

@@ -1,6 +1,6 @@
 """Graphs of any length, each hard on another part of the analysis."""
 
-from support.graphs import parse_graph
+from support.graphs import parse_graph, save_graph
 
 
 def _chain(block, count):
@@ -67,3 +67,23 @@ LONG_GRAPHS = {
     make.__name__.replace("_", " "): make
     for make in (attention, backwards, ever_new_conditions, ever_new_rules, ever_new_symbols)
 }
+
+
+def save_cache_model(folder, inputs):
+    """As a decoder does, it appends one input to each of many others."""
+    layers = range(inputs - 1)
+    pasts = "".join(f", float[batch, 2, past, 4] past{i}" for i in layers)
+    presents = ", ".join(f"float[] present{i}" for i in layers)
+    body = " ".join(f"present{i} = Concat<axis = 2>(past{i}, x)" for i in layers)
+    return save_graph(folder, f"g (float[batch, 2, seq, 4] x{pasts}) => ({presents}) {{ {body} }}")
+
+
+def save_many_symbols(folder, symbols):
+    """Half the axes have a condition of their own, and each of the others is tied to one."""
+    pairs = range(symbols // 2)
+    inputs = ", ".join(f"float[A{i}] a{i}, float[B{i}] b{i}" for i in pairs)
+    outputs = ", ".join(f"float[] y{i}" for i in pairs)
+    body = " ".join(f"""r{i} = Reshape(a{i}, pairs) y{i} = MatMul(a{i}, b{i})""" for i in pairs)
+    return save_graph(
+        folder, f"g ({inputs}) => ({outputs}) <int64[2] pairs = {{-1, 2}}> {{ {body} }}"
+    )

@@ -26,6 +26,7 @@ def random_extent(rng, depth):
     )
 
 
+@pytest.mark.slow
 def test_solving_agrees_with_trying_every_size():
     rng, domain, solved = random.Random(0), range(1, 300), 0
     for _ in range(400):

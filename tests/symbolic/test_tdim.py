@@ -38,6 +38,7 @@ def random_expression(rng, depth):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_agrees_with_python_integers(seed):
     rng = random.Random(seed)
     compared = 0
@@ -134,6 +135,7 @@ def mutated(rng, text):
     return text
 
 
+@pytest.mark.slow
 def test_fuzzed_text_parses_or_is_refused():
     rng = random.Random(0)
     seeds = [str(random_expression(rng, rng.randint(0, 4))[0]) for _ in range(500)]

@@ -61,6 +61,7 @@ _TABLE: dict[str, tuple[_Source, ...]] = {
     "ConvInteger MatMulInteger": (INT32,),
     """TfIdfVectorizer com.microsoft::DynamicQuantizeMatMul
     com.microsoft::MatMulIntegerToFloat""": (FLOAT32,),
+    "ImageDecoder": (UINT8,),
     "Dropout": (0, BOOL),
     "CastLike SequenceInsert Where": (1,),
     "OneHot": (2,),

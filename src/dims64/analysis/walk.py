@@ -8,7 +8,13 @@ from typing import NoReturn
 
 from dims64.analysis import rules  # noqa: F401  (importing them registers them)
 from dims64.analysis.constants import read_constant, read_sparse
-from dims64.analysis.element_types import INT32, TYPED_BY_RULE, output_type, wrap_int32
+from dims64.analysis.element_types import (
+    INT32,
+    OUTPUT_TYPES,
+    TYPED_BY_RULE,
+    output_type,
+    wrap_int32,
+)
 from dims64.analysis.findings import Findings
 from dims64.analysis.node import RULES, Node, Output
 from dims64.analysis.tensor import MAX_PLACEHOLDERS, RankError, TensorFact, UnsupportedError, count
@@ -151,7 +157,11 @@ class Walk:
         from_data = from_data and reads_data
         computed = not from_data and operator != "Constant"
         computed = computed and not (reads_data and any(map(_is_unread, node.inputs)))
-        is_in_table = function is None and operator in RULES and operator not in TYPED_BY_RULE
+        is_in_table = (
+            function is None
+            and operator not in TYPED_BY_RULE
+            and (operator in RULES or operator in OUTPUT_TYPES)
+        )
         for index, name in enumerate(names):
             if name:
                 tensor = self.tensors[name] = (
