@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     from dims64.profile.file.writing import save_profiles
     from dims64.profile.profile import Profile
     from dims64.profile.ranges import Range, ShapeRange
-    from dims64.profile.resolve import ResolvedProfile
+    from dims64.profile.resolved import ResolvedProfile
     from dims64.signature.spec import Declared
     from dims64.symbolic import Condition, ShapeFact, TDim
     from dims64.symbolic.streaming import ShapeInfo, StreamInfo
@@ -85,7 +85,7 @@ _LOADED_ON_FIRST_USE = {
     "profile.file.writing": ("save_profiles",),
     "profile.profile": ("Profile",),
     "profile.ranges": ("Range", "ShapeRange"),
-    "profile.resolve": ("ResolvedProfile",),
+    "profile.resolved": ("ResolvedProfile",),
     "signature.spec": ("Declared",),
     "symbolic": ("Condition", "ShapeFact", "TDim"),
     "symbolic.streaming": ("ShapeInfo", "StreamInfo"),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dims64.analysis import Analysis
 from dims64.checking.repair import along, nearest, repaired
 from dims64.profile.ranges import Range, box_of, sizes_at
-from dims64.profile.resolve import dim_flag
+from dims64.profile.spelling import dim_flag
 from dims64.signature.verdict import assumptions_hold
 from dims64.symbolic import Condition
 from dims64.symbolic.condition import by_axis, first_broken, unguarded

@@ -8,7 +8,7 @@ from dims64.manifest import Manifest
 from dims64.profile.buffers import Buffer
 from dims64.profile.checked import Checked
 from dims64.profile.ranges import Range
-from dims64.profile.resolve import ResolvedProfile
+from dims64.profile.resolved import ResolvedProfile
 
 _ENDS = Range._fields
 
@@ -36,7 +36,7 @@ def _profile_json(profile: ResolvedProfile, checked: Checked) -> dict[str, Any]:
 
     return {
         "name": profile.name,
-        "axes": {name: given._asdict() for name, given in profile.axes.items()},
+        "axes": {name: given.to_json() for name, given in profile.axes.items()},
         "inputs": sizes(checked.inputs),
         "outputs": sizes(checked.outputs),
     }

@@ -12,9 +12,8 @@ from dims64.errors import FormatError
 from dims64.layout import check_format, tensor_format
 from dims64.profile.buffers import Buffer
 from dims64.profile.checked import Checked, RefusedSizes
-from dims64.profile.profile import Profile
-from dims64.profile.ranges import Range
-from dims64.profile.resolve import Resolution, ResolvedProfile
+from dims64.profile.ranges import Range, stepped
+from dims64.profile.resolved import ResolvedProfile, range_fault, resolved_profile
 from dims64.signature.signature import Signature
 from dims64.signature.spec import can_be_shape_tensor
 from dims64.symbolic import Condition, ShapeFact, TDim
@@ -73,7 +72,8 @@ def checked_json(checked: Checked) -> dict[str, Any]:
 def _profile_json(profile: ResolvedProfile) -> dict[str, Any]:
     return {
         "name": profile.name,
-        "axes": {name: given._asdict() for name, given in profile.axes.items()},
+        "axes": {name: given.to_json() for name, given in profile.axes.items()},
+        "derived": {name: str(formula) for name, formula in profile.derived.items()},
         "inputs": {
             name: {end: list(shape) for end, shape in shapes._asdict().items()}
             for name, shapes in profile.inputs.items()
@@ -112,9 +112,7 @@ def read_checked(fields: Fields) -> Checked:
 
 
 def _read_condition(fields: Fields) -> Condition:
-    return Condition.from_json(
-        {key: fields.one(key, str) for key in Condition.__dataclass_fields__}
-    )
+    return Condition.from_json({key: fields.one(key, str) for key in Condition._annotations})
 
 
 def _read_refused(fields: Fields) -> RefusedSizes:
@@ -152,12 +150,25 @@ def _read_input(fields: Fields, parse: Callable[[str], TDim]) -> Buffer:
 
 
 def _read_profile(fields: Fields, signature: Signature) -> ResolvedProfile:
-    axes = fields.table("axes")
-    ranges = {name: [axes.table(name).one(end, int) for end in Range._fields] for name in axes.raw}
-    resolution = Resolution(Profile(ranges, name=fields.optional("name", str)), signature)
-    if resolution.faults:
-        fields.refuse("axes", f"do not fit the inputs ({resolution.faults[0].splitlines()[0]})")
-    profile = resolution.resolved()
+    table = fields.table("axes")
+    if table.raw.keys() != signature.places.keys():
+        fields.refuse("axes", f"do not fit the inputs, which have {listing(signature.places)}")
+    axes = {name: _read_range(table.table(name)) for name in signature.places}
+    for name, given in axes.items():
+        if fault := range_fault(signature.places[name][0], given):
+            fields.refuse("axes", f"do not fit the inputs ({fault})")
+    formulas = fields.table("derived") if "derived" in fields.raw else Fields({})
+    derived = {name: TDim.parse(formulas.one(name, str)) for name in formulas.raw}
+    free = axes.keys() - derived.keys()
+    if not all(name in axes and formula.symbols <= free for name, formula in derived.items()):
+        fields.refuse("derived", "names an axis that the profile lacks, or that is itself derived")
+    profile = resolved_profile(fields.optional("name", str), axes, derived, signature)
     if _profile_json(profile)["inputs"] != fields.one("inputs", dict):
         fields.refuse("inputs", "disagree with its axes")
     return profile
+
+
+def _read_range(fields: Fields) -> Range:
+    step = fields.optional("step", int)
+    low, opt, high = (fields.one(end, int) for end in Range._fields)
+    return stepped(low, opt, high, 1 if step is None else step)

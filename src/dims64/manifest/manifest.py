@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from dims64.core.files import StrPath, file_errors, likely_cause, replacing
+from dims64.core.record import Record
 from dims64.errors import Dims64Error, FileError, FormatError
 from dims64.manifest.document import Fields, checked_json, read_checked, upgraded
 from dims64.manifest.paths import FORMAT_NAME, engine_and_manifest, manifest_of, require_replaceable
@@ -18,8 +18,7 @@ FORMAT_VERSION = 2
 MAX_MANIFEST_BYTES = 16 * 2**20
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(Record):
     """What is known of a built engine. `build` makes one, and `Manifest.load` reads it back."""
 
     checked: Checked

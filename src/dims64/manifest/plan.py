@@ -8,7 +8,7 @@ from dims64.errors import ShapeError, ShapeTypeError
 from dims64.manifest.buffer_sizes import BufferSizes, ReadOnly, Shape
 from dims64.profile.checked import Checked
 from dims64.profile.ranges import box_of
-from dims64.profile.resolve import ResolvedProfile
+from dims64.profile.resolved import ResolvedProfile
 from dims64.signature.signature import flattened
 from dims64.signature.verdict import Requirements
 from dims64.symbolic import Condition

@@ -1,13 +1,13 @@
 """Each input's and output's memory format, and the bytes that its buffer takes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from math import inf
 from typing import Any
 
 from dims64.core.dims import INT64_MAX
 from dims64.core.element_types import ElementType
 from dims64.core.extents import read_shape
+from dims64.core.record import Record
 from dims64.errors import ShapeError, ShapeOverflowError
 from dims64.layout.formats import check_format, padded_bytes
 from dims64.profile.ranges import Range, box_of
@@ -17,8 +17,7 @@ from dims64.symbolic.condition import holds_within
 from dims64.symbolic.tdim import is_symbol
 
 
-@dataclass(frozen=True)
-class Buffer(TensorSpec):
+class Buffer(TensorSpec, Record):
     """An input or output of the engine.
 
     Args:

@@ -1,12 +1,12 @@
 """`Checked`: profiles that agree with a model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from dims64.core.record import Record
 from dims64.profile.buffers import Buffer
-from dims64.profile.resolve import ResolvedProfile
+from dims64.profile.resolved import ResolvedProfile
 from dims64.signature.signature import Signature
 from dims64.signature.spec import Declared
 from dims64.symbolic import Condition
@@ -19,8 +19,7 @@ class RefusedSizes(NamedTuple):
     explanation: str
 
 
-@dataclass(frozen=True)
-class Checked:
+class Checked(Record):
     """Profiles that agree with a model, and the inputs and outputs that its engine will have."""
 
     inputs: tuple[Buffer, ...]

@@ -1,36 +1,78 @@
-"""Axes that follow from other axes."""
+"""Axes that follow from other axes: by a user's formula, by their names, or by the graph."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Container, Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+from math import gcd
 
-from dims64.errors import Dims64Error
-from dims64.profile.profile import Profile, symbols_of
-from dims64.profile.ranges import Range
-from dims64.signature.spec import Declared
+from dims64.errors import Dims64Error, ProfileError
+from dims64.profile.ranges import Range, box_of, sizes_at, stepped
 from dims64.symbolic import Condition, TDim
+from dims64.symbolic.arithmetic import linear_parts
+from dims64.symbolic.prover.implication import within
+from dims64.symbolic.tdim import is_symbol
 
 
-def expression_range(extent: TDim, axes: Mapping[str, Range]) -> Range:
-    low, high = extent.bounds({name: (axes[name].min, axes[name].max) for name in extent.symbols})
-    return Range(
-        int(low), extent.evaluate({name: axes[name].opt for name in extent.symbols}), int(high)
-    )
+def formula_in_name(name: str, known: Container[str]) -> TDim | None:
+    """What an axis named `past + seq` or `32*h` follows from, if those are all `known`."""
+    if name.isidentifier():
+        return None
+    try:
+        formula = TDim.parse(name)
+    except Dims64Error:  # then it is a name like any other
+        return None
+    usable = all(each in known and each != name for each in formula.symbols)
+    return formula if formula.symbols and usable else None
 
 
-def with_derived_axes(profile: Profile, inputs: Sequence[Declared]) -> Profile:
-    """Gives a range to each axis that `add_input` named after an expression, such as `2*S`."""
-    names = {name for declared in inputs for name in declared.variables if isinstance(name, str)}
-    derived, used = {}, set[str]()
-    for name in names - profile.axes.keys():
-        with suppress(Dims64Error):  # then it is a name like any other
-            extent = TDim.parse(name)
-            if extent.symbols and extent.symbols <= profile.axes.keys():
-                derived[name] = expression_range(extent, profile.axes)
-                used |= extent.symbols
-    for given in profile.inputs.values():
-        names |= symbols_of(given)
-    kept = {key: given for key, given in profile.axes.items() if key in names or key not in used}
-    return Profile(kept | derived, inputs=profile.inputs, name=profile.name)
+def expanded(formulas: Mapping[str, TDim]) -> dict[str, TDim]:
+    """The same formulas, with none using another's axis. A cycle is a `ProfileError`."""
+    graph = {name: sorted(formula.symbols & formulas.keys()) for name, formula in formulas.items()}
+    try:
+        order = list(TopologicalSorter(graph).static_order())
+    except CycleError as error:
+        cycle = " -> ".join(map(repr, reversed(error.args[1])))
+        raise ProfileError(
+            f"the formulas of axes form a cycle, {cycle}; give one of them a range"
+        ) from None
+    done: dict[str, TDim] = {}
+    for name in order:
+        done[name] = formulas[name].substitute(done)
+    return done
+
+
+def formula_range(formula: TDim, axes: Mapping[str, Range]) -> Range:
+    """A range that holds all its values, with a step if it is linear in one axis."""
+    used = {name: axes[name] for name in formula.symbols}
+    opt = formula.evaluate(sizes_at(used, "opt"))
+    context = within(box_of(used), used)
+    low, high = (formula.evaluate(sizes_at(used, end)) for end in ("min", "max"))
+    # Bounds may be loose, so the ends' own values are preferred wherever they are the extremes.
+    least, greatest = context.bounds(formula)
+    low = low if context.prove_at_most(low, formula) else int(least)
+    high = high if context.prove_at_most(formula, high) else int(greatest)
+    coefficients, _ = linear_parts(formula) or ({}, 0)
+    steps = [
+        by * used[name].step for name, by in coefficients.items() if len(used[name].sizes[:2]) > 1
+    ]
+    return stepped(low, opt, high, gcd(*steps) or 1)
+
+
+def without_helpers(formulas: Mapping[str, TDim], axes: Container[str]) -> dict[str, TDim]:
+    """The formulas that can be told from a request, which gives sizes for `axes` only.
+
+    With `H = 32*n` and `W = 64*n`, where n is no axis, H keeps just its range and W follows from H.
+    """
+    helpers: dict[str, TDim] = {}
+    kept = {}
+    for name, formula in formulas.items():
+        formula = formula.substitute(helpers)
+        coefficients, offset = linear_parts(formula) or ({}, 0)
+        if all(each in axes for each in formula.symbols):
+            kept[name] = formula
+        elif len(coefficients) == 1:
+            ((helper, coefficient),) = coefficients.items()
+            helpers[helper] = (TDim.symbol(name) - offset) // coefficient
+    return kept
 
 
 def implied_formulas(conditions: Iterable[Condition], known: Iterable[str]) -> dict[str, TDim]:
@@ -50,8 +92,20 @@ def implied_formulas(conditions: Iterable[Condition], known: Iterable[str]) -> d
     return found
 
 
-def solved_for(equality: Condition, name: str) -> TDim | None:
-    """The formula for `name`, if it stands in the equality once, with no coefficient."""
-    difference = equality.left - equality.right
+def solved_for(condition: Condition, name: str) -> TDim | None:
+    """The formula for `name` that makes both sides equal, if it has no coefficient there."""
+    difference = condition.left - condition.right
     candidates = TDim.symbol(name) - difference, TDim.symbol(name) + difference
     return next((each for each in candidates if name not in each.symbols), None)
+
+
+def natural_formulas(condition: Condition) -> dict[str, TDim]:
+    """Each axis that stands alone on one side, with the other side: `total` and `past + seq`."""
+    sides = [(condition.right, condition.left), (condition.left, condition.right)]
+    if condition.relation == "divides":
+        return {}
+    return {
+        min(alone.symbols): other
+        for alone, other in sides[: 1 if condition.relation == "<=" else 2]
+        if is_symbol(alone) and other.symbols and not alone.symbols & other.symbols
+    }

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from dims64.profile.derived import expression_range
+from dims64.profile.derived import formula_range
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range, ShapeRange
 from dims64.signature.signature import Signature
@@ -31,4 +31,4 @@ def input_ranges(
     """The range of each axis of an entry in `Profile.inputs`."""
     if isinstance(given, ShapeRange):
         return given.axes(name)
-    return [expression_range(extent, axes) for extent in given]
+    return [Range(*formula_range(extent, axes)) for extent in given]

@@ -1,30 +1,42 @@
 """The ranges that a user asks for."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from reprlib import repr as brief
 from types import MappingProxyType
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 from dims64.core.extents import read_axes, read_integer
 from dims64.core.text import listing
 from dims64.errors import ProfileError, ShapeTypeError
 from dims64.profile.polygraphy_names import as_name
 from dims64.profile.ranges import Range, ShapeRange, read_ends
+from dims64.profile.resolved import ResolvedProfile
 from dims64.signature.spec import MAX_SHAPE_TENSOR_VALUES
 from dims64.symbolic import TDim
+
+ShapeWriter: TypeAlias = Callable[[Sequence[ResolvedProfile], Sequence[str]], Iterable[str]]
+"""Gives a tool's flags for some profiles and the names of their ranged inputs."""
+Spelling: TypeAlias = Literal["toml"] | ShapeWriter | None
+"""How a profile was written, so that advice can be written the same way. None is `--dim`."""
 
 
 class Profile:
     """One optimization profile, as given. `check` and `build` hold it against a model.
 
-    `axes` maps an axis's name, or `INPUT[AXIS]`, to a size or to `(min, opt, max)`. The range
-    applies to every input that has that axis.
+    Args:
+        axes: Maps an axis's name, or `INPUT[AXIS]`, to a size, `(min, opt, max)`,
+            `(min, opt, max, step)`, or a formula of other axes such as `"past + seq"`.
+        inputs: Maps an input's name to one shape, to `(min, opt, max)` shapes, or to a symbolic
+            shape whose names have ranges in `axes`. For a shape tensor, give its values.
+        name: What messages and the manifest call it.
 
-    `inputs` maps an input's name to one shape, to `(min, opt, max)` shapes, or to a symbolic shape
-    whose names have ranges in `axes`. For a shape tensor, give values in place of shapes.
+    Raises:
+        ShapeTypeError: A range is none of those.
+        UsageError: A formula cannot be read.
     """
 
-    __slots__ = ("_axes", "_inputs", "_name")
+    __slots__ = ("_axes", "_derived", "_inputs", "_name", "_spelling")
 
     def __init__(
         self,
@@ -36,9 +48,10 @@ class Profile:
         if not isinstance(name, str | None):
             raise ShapeTypeError(f"a profile's name is {brief(name)}; give text")
         self._name = name
-        self._axes = {
-            key: Range.read(given, f"the range of {key!r}") for key, given in _named(axes, "axes")
-        }
+        self._spelling: Spelling = None
+        read = {key: _read_axis(key, given) for key, given in _named(axes, "axes")}
+        self._axes = {key: given for key, given in read.items() if isinstance(given, Range)}
+        self._derived = {key: given for key, given in read.items() if isinstance(given, TDim)}
         self._inputs = {
             key: _read_input(given, f"the range of input {key!r}", self._axes)
             for key, given in _named(inputs, "inputs")
@@ -46,26 +59,45 @@ class Profile:
 
     @property
     def axes(self) -> Mapping[str, Range]:
+        """The axes that were given a range."""
         return MappingProxyType(self._axes)
 
     @property
+    def derived(self) -> Mapping[str, TDim]:
+        """The axes that were given a formula."""
+        return MappingProxyType(self._derived)
+
+    @property
     def inputs(self) -> Mapping[str, "ShapeRange | tuple[TDim, ...]"]:
+        """The inputs that were given shapes."""
         return MappingProxyType(self._inputs)
 
     @property
     def name(self) -> str | None:
+        """Its name, if it was given one."""
         return self._name
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        self._derived, self._spelling = {}, None  # a pickle of the first release lacks these
+        for name, value in state[1].items():
+            setattr(self, name, value)
+
+    def _values(self) -> tuple[object, ...]:
+        parts = self.axes, self.derived, self.inputs
+        return (*(frozenset(part.items()) for part in parts), self.name)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Profile):
             return NotImplemented
-        return (self.axes, self.inputs, self.name) == (other.axes, other.inputs, other.name)
+        return self._values() == other._values()
 
     def __hash__(self) -> int:
-        return hash((frozenset(self.axes.items()), frozenset(self.inputs.items()), self.name))
+        return hash(self._values())
 
     def __repr__(self) -> str:
-        parts = [repr({key: tuple(given) for key, given in self.axes.items()})] if self.axes else []
+        axes: dict[str, object] = {key: tuple(r.to_json().values()) for key, r in self.axes.items()}
+        axes |= {key: str(formula) for key, formula in self.derived.items()}
+        parts = [repr(axes)] if axes else []
         if self.inputs:
             parts.append(f"inputs={ {key: tuple(given) for key, given in self.inputs.items()} }")
         if self.name is not None:
@@ -83,6 +115,21 @@ class PolygraphyProfile(Protocol):
 _OneProfile: TypeAlias = Profile | PolygraphyProfile | Mapping[str, Any]
 Profiles: TypeAlias = _OneProfile | Sequence[_OneProfile] | None
 """One profile or several, ours or Polygraphy's. A plain mapping stands for `Profile(mapping)`."""
+
+
+def as_given(profile: Profile) -> dict[str, Range | TDim]:
+    """Each axis's range or formula."""
+    return {**profile.axes, **profile.derived}
+
+
+def spelled(profiles: list[Profile], spelling: Spelling) -> list[Profile]:
+    for profile in profiles:
+        profile._spelling = spelling
+    return profiles
+
+
+def spelling_of(profile: Profile) -> Spelling:
+    return profile._spelling
 
 
 def read_profiles(profiles: Profiles) -> list[Profile]:
@@ -109,6 +156,14 @@ def _named(ranges: Any, argument: str) -> Iterable[tuple[str, Any]]:
     if not isinstance(ranges, Mapping) or not all(isinstance(key, str) for key in ranges):
         raise ShapeTypeError(f"a profile's {argument} is {brief(ranges)}; give {{name: range}}")
     return ranges.items()
+
+
+def _read_axis(name: str, given: Any) -> Range | TDim:
+    if isinstance(given, str) and not re.fullmatch(r"[\d\s:,.-]*", given):
+        given = TDim.parse(given)
+    if isinstance(given, TDim) and given.symbols:
+        return given
+    return Range.read(given, f"the range of {name!r}")
 
 
 def _read_input(

@@ -1,33 +1,19 @@
 """Holds a profile against the declared inputs, and gives every input its range."""
 
-import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from dims64.core.text import choices, listing
-from dims64.errors import ProfileError
+from dims64.errors import ProfileError, ShapeError
+from dims64.profile.derived import expanded, formula_in_name, formula_range, without_helpers
 from dims64.profile.inputs import input_ranges, matching_inputs
 from dims64.profile.profile import Profile, symbols_of
-from dims64.profile.ranges import Range, ShapeRange, disorder
-from dims64.signature.limits import MAX_EXTENT, volume_fault
+from dims64.profile.ranges import Range, disorder
+from dims64.profile.resolved import ResolvedProfile, range_fault, resolved_profile, shape_range
+from dims64.profile.spelling import dim_flag
+from dims64.signature.limits import volume_fault
 from dims64.signature.signature import Place, Signature
 from dims64.signature.spec import TensorSpec
-
-
-@dataclass(frozen=True)
-class ResolvedProfile:
-    """A profile that leaves nothing out. `check` and `build` make these from a `Profile`."""
-
-    name: str | None
-    axes: Mapping[str, Range]
-    """Every dynamic axis and shape-tensor value, by the name that `--dim` gives it."""
-    inputs: Mapping[str, ShapeRange]
-    """Every input, the fixed ones too. For a shape tensor these are its values."""
-
-
-def dim_flag(name: str, sizes: object) -> str:
-    """`--dim NAME=SIZES`, ready to paste into a shell."""
-    return f"--dim{'=' if name.startswith('-') else ' '}{shlex.quote(f'{name}={sizes}')}"
+from dims64.symbolic import TDim
 
 
 class Resolution:
@@ -37,6 +23,7 @@ class Resolution:
         self.faults: list[str] = []
         self.axes: dict[str, Range] = {}
         """The ranges that are sound, which is all of them if there are no faults."""
+        self.derived: dict[str, TDim] = {}
         self._profile = profile
         self._signature, self._places = signature, signature.places
         self._inputs = signature.inputs.values()
@@ -44,22 +31,84 @@ class Resolution:
         self._mentioned: set[int | str] = set()
         self._read_axes()
         self._read_inputs()
+        formulas = self._read_formulas()
+        self._report_unused(formulas)
+        self._derive(formulas)
         self._check_ranges()
         self._report_missing()
 
     def resolved(self) -> ResolvedProfile:
-        ranges = {spec.name: self._shape_range(spec) for spec in self._inputs}
-        return ResolvedProfile(self._profile.name, self.axes, ranges)
+        return resolved_profile(self._profile.name, self.axes, self.derived, self._signature)
+
+    def _place(self, key: str) -> Place | None:
+        if places := self._places.get(key):  # the usual case, which needs no table of spellings
+            return places[0]
+        return self._signature.spellings.get(key)
 
     def _read_axes(self) -> None:
-        in_shapes = set[str]().union(*map(symbols_of, self._profile.inputs.values()))
         for key, given in self._profile.axes.items():
-            if places := self._places.get(key):  # the usual case, which needs no table of spellings
-                self._claim(places[0], given, f"the range for {key!r}")
-            elif key in self._signature.spellings:
-                self._claim(self._signature.spellings[key], given, f"the range for {key!r}")
-            elif key not in in_shapes:
-                self.faults.append(self._unknown_axis(key))
+            if place := self._place(key):
+                self._claim(place, given, f"the range for {key!r}")
+
+    def _read_formulas(self) -> dict[str, TDim]:
+        """Those given and those in axes' names, over the axes' own names."""
+        profile, formulas = self._profile, {}
+        known = {*self._places, *profile.axes, *profile.derived}
+        for key, formula in profile.derived.items():
+            names = {name: self._place(name) for name in sorted(formula.symbols)}
+            for name in (name for name, place in names.items() if not place and name not in known):
+                self.faults.append(
+                    f"the formula for {key!r} is {formula}, but {self._unknown_axis(name)}"
+                )
+            variables = {name: place.variable for name, place in names.items() if place}
+            place = self._place(key)
+            if place is not None and (
+                place.variable in self._mentioned or isinstance(place.variable, int)
+            ):
+                self.faults.append(f"{place} has a size or a range already, so drop its formula")
+                continue
+            name = str(place.variable) if place else key
+            formulas[name] = formula.substitute(
+                {n: TDim.symbol(v) if isinstance(v, str) else v for n, v in variables.items()}
+            )
+            self._mentioned.add(name)
+        for name in self._places:
+            if name not in self._mentioned and (named := formula_in_name(name, known)) is not None:
+                formulas[name] = named
+                self._mentioned.add(name)
+        return formulas
+
+    def _report_unused(self, formulas: Mapping[str, TDim]) -> None:
+        """A name that is no axis may still serve in a formula or a symbolic shape."""
+        used = set[str]().union(
+            *map(symbols_of, self._profile.inputs.values()), *(f.symbols for f in formulas.values())
+        )
+        keys = (*self._profile.axes, *self._profile.derived)
+        self.faults[:0] = [
+            self._unknown_axis(k) for k in keys if k not in used and not self._place(k)
+        ]
+
+    def _derive(self, formulas: Mapping[str, TDim]) -> None:
+        known = {**self._profile.axes, **{name: given for name, (given, _) in self._claims.items()}}
+        try:
+            formulas = expanded(formulas)
+        except ProfileError as error:
+            self.faults += error.faults
+            return
+        usable = {}
+        for name, places in self._places.items():
+            if name in formulas and formulas[name].symbols <= known.keys():
+                used = (known[each] for each in formulas[name].symbols)
+                if not all(each.is_ordered and each.step > 0 for each in used):
+                    helpers = formulas[name].symbols - self._places.keys()
+                    self.faults += (disorder(repr(each), known[each]) for each in sorted(helpers))
+                    continue
+                try:
+                    self._claim(places[0], formula_range(formulas[name], known), "its formula")
+                    usable[name] = formulas[name]
+                except (ShapeError, OverflowError) as error:
+                    self.faults.append(f"the formula for {name!r} has no value: {error}")
+        self.derived = without_helpers(usable, self._places)
 
     def _unknown_axis(self, key: str) -> str:
         for spec in self._inputs:
@@ -109,7 +158,7 @@ class Resolution:
                 )
             return
         first, first_source = self._claims.setdefault(variable, (given, source))
-        if given != first:
+        if tuple(given) != tuple(first):  # a whole input's shapes have no step to compare
             self.faults.append(
                 f"{variable!r} is {first} in {first_source}, but {given} in {source}; "
                 "axes of one name are always equal, so give them one range"
@@ -119,15 +168,18 @@ class Resolution:
         for name, places in self._places.items():
             if name in self._claims:
                 given, _ = self._claims[name]
-                if fault := _range_fault(places[0], given):
-                    self.faults.append(fault)
+                if fault := range_fault(places[0], given):
+                    formula = (
+                        f"; it follows from {self.derived[name]}" if name in self.derived else ""
+                    )
+                    self.faults.append(fault + formula)
                 else:
                     self.axes[name] = given
         for spec in self._inputs:
             if not spec.is_shape_tensor and all(
                 isinstance(name, int) or name in self.axes for name in spec.variables
             ):
-                largest = self._shape_range(spec).max
+                largest = shape_range(spec, self.axes).max
                 if fault := volume_fault(f"input {spec.name!r}", largest):
                     self.faults.append(fault)
 
@@ -144,22 +196,3 @@ class Resolution:
         ]
         flags = " ".join(dim_flag(name, "MIN:OPT:MAX") for name in missing)
         self.faults.append(f"no range for {listing(missing)}\n{''.join(notes)}  fill in: {flags}")
-
-    def _shape_range(self, spec: TensorSpec) -> ShapeRange:
-        return ShapeRange.of_axes(
-            self.axes[name] if isinstance(name, str) else Range(name, name, name)
-            for name in spec.variables
-        )
-
-
-def _range_fault(place: Place, given: Range) -> str | None:
-    if not given.is_ordered:
-        return disorder(str(place), given)
-    if place.owner.is_shape_tensor:
-        fits = str(place.owner.dtype) == "int64" or -(2**31) <= given.min <= given.max < 2**31
-        return None if fits else f"{place} has the range {given}, which does not fit its int32"
-    if given.min < 0:
-        return f"{place} has min {given.min}; a range holds real sizes, so it must be at least 0"
-    if given.max > MAX_EXTENT:
-        return f"{place} has max {given.max}, but TensorRT allows at most {MAX_EXTENT}"
-    return None

@@ -1,10 +1,13 @@
 """Reads ranges and shapes as people type them, and as web pages mangle them."""
 
 import re
+import shlex
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
-from dims64.errors import UsageError
-from dims64.profile.ranges import Range
+from dims64.errors import Dims64Error, UsageError
+from dims64.profile.ranges import Range, stepped
+from dims64.symbolic import TDim
 
 Shape = tuple[int, ...]
 
@@ -47,19 +50,38 @@ def with_plain_dashes(argument: str) -> str:
     return f"-{flag}" if len(flag) == 1 else f"--{flag}"
 
 
-def read_dim(text: str) -> tuple[str, Range]:
-    """`NAME=MIN:OPT:MAX` or `NAME=SIZE`."""
+def read_dim(text: str) -> tuple[str, Range | TDim]:
+    """`NAME=MIN:OPT:MAX[:STEP]`, `NAME=SIZE` or `NAME=FORMULA`."""
     name, _, sizes = unquoted(text).rpartition("=")
-    sizes = unquoted(sizes)
-    if not name.strip() or not re.fullmatch(rf"{INTEGER}(?::{INTEGER}:{INTEGER})?", sizes):
+    given = read_range(sizes) if name.strip() else None
+    if given is None:
         raise UsageError(
             f"cannot read --dim {shown(text)}; write NAME=MIN:OPT:MAX or NAME=SIZE, "
-            "as in --dim batch=1:8:32"
+            "as in --dim batch=1:8:32, or a formula, as in --dim total=past+seq"
         )
-    if re.search(r"=[\d:]++[,;\s]", name):
+    if re.search(r"=[\d:]+[,;\s]", name):
         raise UsageError(f"--dim {shown(text)} holds several ranges; put --dim before each")
-    numbers = integers(sizes)
-    return unquoted(name.strip()), Range(*(numbers if len(numbers) == 3 else numbers * 3))
+    return unquoted(name.strip()), given
+
+
+def read_range(text: str) -> Range | TDim | None:
+    if re.fullmatch(rf"{INTEGER}(?:(?::{INTEGER}){{2,3}})?", unquoted(text)):
+        numbers = integers(text)
+        return stepped(*(numbers * 3 if len(numbers) == 1 else numbers))
+    for formula in (unquoted(text), text):  # the quotes may be a shell's, or those of two names
+        with suppress(Dims64Error):
+            parsed = TDim.parse(formula.replace("−", "-"))
+            return parsed if parsed.symbols else None  # 1-8 is a mistyped range
+    return None
+
+
+def dim_flag(name: str, given: object) -> str:
+    """`--dim NAME=RANGE`, ready to paste into a shell."""
+    spelt = name if name == unquoted(name).strip() else f"'{name}'"
+    value = str(given)
+    if isinstance(given, TDim):
+        value = f"({value})" if set(value) & set(QUOTES) else value.replace(" ", "")
+    return f"--dim{'=' if spelt.startswith('-') else ' '}{shlex.quote(f'{spelt}={value}')}"
 
 
 def read_shapes(flag: str, text: str) -> Iterator[tuple[str, Shape]]:

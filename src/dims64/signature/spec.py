@@ -1,11 +1,11 @@
 """One input or output: its name, type and axes."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from math import prod
 from typing import TYPE_CHECKING, TypeAlias
 
 from dims64.core.element_types import ElementType
+from dims64.core.record import Record
 
 Axis: TypeAlias = int | str | None
 """A fixed extent, the name of a dynamic axis, or None for a dynamic axis with no name."""
@@ -74,8 +74,7 @@ class TensorSpec:
         return f"[{', '.join('?' if axis is None else str(axis) for axis in axes)}]"
 
 
-@dataclass(frozen=True)
-class Declared(TensorSpec):
+class Declared(TensorSpec, Record):
     """An input or output, as a model declares it.
 
     Args:

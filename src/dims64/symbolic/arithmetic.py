@@ -8,7 +8,7 @@ from dims64.errors import ShapeOverflowError
 from dims64.symbolic import TDim
 from dims64.symbolic.periods import compact
 from dims64.symbolic.tdim import from_terms, terms_of
-from dims64.symbolic.terms import as_atom, atoms, of_atom
+from dims64.symbolic.terms import as_atom, atoms, of_atom, split_constant
 
 MAX_FORMULA = 2000
 """About the most characters in the formula for a size."""
@@ -76,3 +76,11 @@ def factors_of(extent: Extent) -> list[Extent]:
         return [extent]
     ((product, coefficient),) = terms_of(extent)
     return [coefficient, *(from_terms(of_atom(atom)) for atom in product)]
+
+
+def linear_parts(extent: TDim) -> tuple[dict[str, int], int] | None:
+    """Each symbol's coefficient, and the constant, if the formula has nothing else."""
+    varying, offset = split_constant(terms_of(extent))
+    if any(len(product) > 1 or product[0].kind != "symbol" for product, _ in varying):
+        return None
+    return {product[0].name: coefficient for product, coefficient in varying}, offset

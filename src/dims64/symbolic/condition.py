@@ -1,11 +1,11 @@
 """`Condition`: something that an operator requires of the sizes."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import eq, le
 from typing import Literal, SupportsIndex, TypeAlias
 
+from dims64.core.record import Record
 from dims64.core.text import choices
 from dims64.errors import FormatError, ShapeError, ShapeOverflowError
 from dims64.symbolic.intervals import Interval
@@ -23,21 +23,25 @@ TESTS: dict[Relation, Callable[[int, int], bool]] = {
 _ALWAYS = TDim(1)
 
 
-@dataclass(frozen=True, init=False)
-class Condition:
+class Condition(Record):
     """`left relation right`, wherever `guard` is not 0. Only those four are compared and hashed.
 
     "divides": left is not 0, and right is a multiple of it.
     "broadcasts": they are equal, or either is 1.
+
+    Args:
+        relation: "==", "<=", "divides" or "broadcasts". Any other is a `FormatError`.
+        left, right, guard: Each a `TDim` or an integer.
+        node, operator, explanation: What imposes it, and why.
     """
 
     relation: Relation
     left: TDim
     right: TDim
     guard: TDim
-    node: str = field(compare=False)
-    operator: str = field(compare=False)
-    explanation: str = field(compare=False)
+    node: str
+    operator: str
+    explanation: str
     """One line that starts with the node: "/Add adds [n, 4] to [3, 4]"."""
 
     def __init__(
@@ -56,8 +60,12 @@ class Condition:
         source = {"node": node, "operator": operator, "explanation": explanation}
         vars(self).update(relation=relation, **sides, **source)  # past the freezing
 
+    def _values(self) -> tuple[object, ...]:
+        return self.relation, self.left, self.right, self.guard
+
     @cached_property
     def symbols(self) -> frozenset[str]:
+        """The names that it depends on."""
         return self.left.symbols | self.right.symbols | self.guard.symbols
 
     @property
@@ -70,7 +78,11 @@ class Condition:
         return f"{from_terms(varying) * sign} is {-offset * sign}"
 
     def holds(self, values: Mapping[str, int]) -> bool:
-        """False also where a side has no value, as when it divides by 0."""
+        """Whether it holds at these sizes. It does not where a side has no value, as with `x//0`.
+
+        Raises:
+            ShapeError: `values` lacks one of its symbols.
+        """
         try:
             if self.guard is not _ALWAYS and not self.guard.evaluate(values):
                 return True
@@ -82,10 +94,11 @@ class Condition:
 
     def to_json(self) -> dict[str, str]:
         """Plain text for every field."""
-        return {name: str(getattr(self, name)) for name in self.__dataclass_fields__}
+        return {name: str(getattr(self, name)) for name in self._annotations}
 
     @classmethod
     def from_json(cls, fields: Mapping[str, str]) -> "Condition":
+        """Reads what `to_json` gave. Anything else is a `FormatError`."""
         try:
             sides = [TDim.parse(fields[name]) for name in ("left", "right", "guard")]
             source = [fields[name] for name in ("node", "operator", "explanation")]
@@ -108,7 +121,7 @@ def unguarded(condition: Condition, box: Mapping[str, Interval]) -> Condition:
     if not condition.guard.symbols:
         return condition
     low, high = condition.guard.bounds(box)
-    return replace(condition, guard=TDim(1)) if low > 0 or high < 0 else condition
+    return condition.__replace__(guard=TDim(1)) if low > 0 or high < 0 else condition
 
 
 def substituted(condition: Condition, values: Mapping[str, TDim | int]) -> Condition:
@@ -116,12 +129,12 @@ def substituted(condition: Condition, values: Mapping[str, TDim | int]) -> Condi
     try:
         guard = condition.guard.substitute(values)
     except (ShapeError, ShapeOverflowError):
-        return replace(condition, relation="==", left=TDim(0), right=TDim(1), guard=TDim(1))
+        return condition.__replace__(relation="==", left=TDim(0), right=TDim(1), guard=TDim(1))
     try:
         left, right = condition.left.substitute(values), condition.right.substitute(values)
     except (ShapeError, ShapeOverflowError):
-        return replace(condition, relation="==", left=TDim(0), right=TDim(1), guard=guard)
-    return replace(condition, left=left, right=right, guard=guard)
+        return condition.__replace__(relation="==", left=TDim(0), right=TDim(1), guard=guard)
+    return condition.__replace__(left=left, right=right, guard=guard)
 
 
 def holds_within(condition: Condition, box: Mapping[str, Interval]) -> bool:

@@ -1,8 +1,7 @@
 """What a TDim is made of: a sum of products of atoms, and the ring operations on such sums."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from dims64.errors import ShapeError, ShapeOverflowError
 
@@ -28,32 +27,43 @@ class ZeroDivisorError(ShapeError, ZeroDivisionError):
     """An expression divides by zero."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
 class Atom:
-    """A symbol, or a function that does not distribute over sums."""
+    """A symbol, or a function that does not distribute over sums. Immutable."""
+
+    # In this order, since pickles list the values without their names.
+    __slots__ = ("kind", "text", "operands", "name", "symbols", "depth", "size")  # noqa: RUF023
 
     kind: Kind
     text: str
     """How it prints. That is unique to it, so it also serves to compare and sort atoms."""
-    operands: tuple[Terms, ...] = ()
+    operands: tuple[Terms, ...]
     """For "floordiv", the numerator and the divisor; a constant divisor is at least 2."""
-    name: str = ""
+    name: str
     """A symbol's name."""
-    symbols: frozenset[str] = field(init=False)
-    depth: int = field(init=False)
-    size: int = field(init=False)
+    symbols: frozenset[str]
+    depth: int
+    size: int
     """How hard it is to read: a symbol counts 1, and a function 2 more than its operands."""
 
-    def __post_init__(self) -> None:
-        inner = [atom for operand in self.operands for atom in atoms(operand)]
-        names = frozenset().union(*(atom.symbols for atom in inner)) or frozenset((self.name,))
-        object.__setattr__(self, "symbols", names)
-        object.__setattr__(self, "depth", max((atom.depth + 1 for atom in inner), default=0))
-        object.__setattr__(self, "size", sum(atom.size for atom in inner) + (2 if inner else 1))
+    def __init__(
+        self, kind: Kind, text: str, operands: tuple[Terms, ...] = (), name: str = ""
+    ) -> None:
+        self.kind, self.text, self.operands, self.name = kind, text, operands, name
+        inner = [atom for operand in operands for atom in atoms(operand)]
+        self.symbols = frozenset().union(*(atom.symbols for atom in inner)) or frozenset((name,))
+        self.depth = max((atom.depth + 1 for atom in inner), default=0)
+        self.size = sum(atom.size for atom in inner) + (2 if inner else 1)
         if self.depth > MAX_DEPTH:
             raise too_large(f"nests more than {MAX_DEPTH} deep")
-        if inner and len(self.text) > MAX_CHARACTERS:
+        if inner and len(text) > MAX_CHARACTERS:
             raise too_large(f"is longer than {MAX_CHARACTERS:,} characters")
+
+    def __getstate__(self) -> list[Any]:
+        return [getattr(self, name) for name in self.__slots__]
+
+    def __setstate__(self, state: list[Any]) -> None:
+        for name, value in zip(self.__slots__, state, strict=True):
+            setattr(self, name, value)
 
     def __hash__(self) -> int:
         return hash(self.text)

@@ -9,7 +9,7 @@ import numpy as np
 
 from dims64.core.text import listing
 from dims64.errors import FormatError
-from dims64.profile.resolve import dim_flag
+from dims64.profile.spelling import dim_flag
 from dims64.signature.spec import Declared
 from dims64.symbolic import TDim
 from dims64.traffic import cells

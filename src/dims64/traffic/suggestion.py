@@ -31,7 +31,7 @@ class Choice:
         profiles = [
             {
                 "name": profile.name,
-                "axes": {name: given._asdict() for name, given in profile.axes.items()},
+                "axes": {name: given.to_json() for name, given in profile.axes.items()},
                 "requests": requests,
             }
             for profile, requests in zip(self.profiles, self.served, strict=True)

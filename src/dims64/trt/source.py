@@ -20,7 +20,6 @@ from dims64.model.file import read_model
 from dims64.model.weights import require_weights, weight_files
 from dims64.profile.buffers import Buffer
 from dims64.profile.checked import Checked
-from dims64.profile.derived import with_derived_axes
 from dims64.profile.profile import Profile
 from dims64.signature.spec import Declared
 from dims64.symbolic import ShapeFact
@@ -129,7 +128,6 @@ def open_network(
     io_formats = _formats_set_on(network) | read_formats(
         io_formats, [*map(input_buffer, inputs), *(output_buffer(each, None) for each in outputs)]
     )
-    profiles = [with_derived_axes(profile, inputs) for profile in profiles]
     checked = check_declared(inputs, outputs, profiles, force=force, io_formats=io_formats)
     return Source(trt, builder, network, _with_network(trt, network, checked))
 

@@ -8,12 +8,13 @@ from typing import Any
 
 from dims64.core.files import StrPath, file_errors, likely_cause
 from dims64.core.text import choices, listing
-from dims64.errors import Dims64Error, FormatError, ProfileError, UsageError
-from dims64.profile.profile import Profile
+from dims64.errors import Dims64Error, FormatError, ProfileError
+from dims64.profile.profile import Profile, spelled
 from dims64.profile.ranges import Range
-from dims64.profile.spelling import read_dim
+from dims64.profile.spelling import read_range
 
-VERSION = 1
+VERSION = 2
+"""Version 2 added steps and formulas."""
 BLANK = "?"
 """Stands for a value that the user has yet to fill in."""
 
@@ -28,8 +29,12 @@ _KINDS = {"axes": "axis", "inputs": "input"}
 def load_profiles(path: StrPath) -> list[Profile]:
     """The profiles in a file, in its order, which is their order in an engine.
 
-    Raises `FormatError` for a file that cannot be understood, and `ProfileError` for a template
-    that is not yet filled in.
+    Args:
+        path: A TOML file, as `profile_template` and `save_profiles` write.
+
+    Raises:
+        FileError, FormatError: The file cannot be read, or understood.
+        ProfileError: It is a template that is not yet filled in.
     """
     with file_errors("read", path), Path(path).open("rb") as file:
         data = file.read(MAX_BYTES + 1)
@@ -42,7 +47,7 @@ def load_profiles(path: StrPath) -> list[Profile]:
             for blank in _blanks(table, label)
         ]
         if not blanks:
-            return list(map(_profile, tables, labels))
+            return spelled(list(map(_profile, tables, labels)), "toml")
     except FormatError as error:
         raise FormatError(f"cannot read the profile file {path}: {error}") from error
     raise ProfileError(
@@ -138,7 +143,8 @@ def _entries(table: dict[str, Any], label: str) -> Iterator[tuple[str, str, Any]
         for name, given in entries.items():
             if isinstance(given, dict):
                 where = f"in {kind} {name!r} of {label}"
-                _require_known(given, Range._fields, where, "a name with a dot needs quotes")
+                keys = (*Range._fields, "step") if section == "axes" else Range._fields
+                _require_known(given, keys, where, "a name with a dot needs quotes")
                 if missing := [end for end in Range._fields if end not in given]:
                     raise FormatError(f"add {listing(missing)} {where}")
             yield section, name, given
@@ -147,10 +153,10 @@ def _entries(table: dict[str, Any], label: str) -> Iterator[tuple[str, str, Any]
 def _blanks(table: dict[str, Any], label: str) -> Iterator[str]:
     for section, name, given in _entries(table, label):
         subject = f"{_KINDS[section]} {name!r}"
-        if section == "axes" and isinstance(given, list) and len(given) == 3:
-            given = dict(zip(Range._fields, given, strict=True))
+        if section == "axes" and isinstance(given, list) and len(given) in (3, 4):
+            given = dict(zip((*Range._fields, "step"), given, strict=False))
         if isinstance(given, dict):
-            if ends := [end for end in Range._fields if _has_blank(given[end])]:
+            if ends := [end for end in (*Range._fields, "step") if _has_blank(given.get(end))]:
                 yield f"{', '.join(ends)} of {subject}"
         elif _has_blank(given):
             yield subject
@@ -172,12 +178,12 @@ def _profile(table: dict[str, Any], label: str) -> Profile:
 def _axis_range(name: str, given: Any) -> Any:
     if not isinstance(given, str):
         return _numbers(given)
-    try:
-        return read_dim(f"axis={given.replace('=', '?')}")[1]
-    except UsageError as error:
+    if (read := read_range(given)) is None:
         raise FormatError(
-            f"the range of {name!r} is {given[:80]!r}; write SIZE or [MIN, OPT, MAX]"
-        ) from error
+            f"the range of {name!r} is {given[:80]!r}; write SIZE or [MIN, OPT, MAX], "
+            'or a formula such as "past + seq"'
+        )
+    return read
 
 
 def _numbers(given: Any, depth: int = 0) -> Any:

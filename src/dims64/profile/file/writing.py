@@ -1,26 +1,37 @@
 """Writes a profile file."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from dims64.core.files import StrPath, write_text
 from dims64.core.text import printable
 from dims64.errors import ProfileError
-from dims64.profile.file.reading import VERSION
 from dims64.profile.inputs import input_ranges
-from dims64.profile.profile import Profile, Profiles, read_profiles, symbols_of
-from dims64.profile.ranges import ShapeRange
+from dims64.profile.profile import Profile, Profiles, as_given, read_profiles, symbols_of
+from dims64.profile.ranges import Range, ShapeRange
+from dims64.profile.spelling import unquoted
 from dims64.symbolic import TDim
 from dims64.symbolic.tdim import is_symbol
 
 
 def save_profiles(profiles: Profiles, path: StrPath, *, overwrite: bool = False) -> None:
-    """Writes a file that `load_profiles` reads back."""
+    """Writes a file that `load_profiles` reads back.
+
+    Args:
+        profiles: One `Profile` or several, as `check` takes them.
+        path: The TOML file to write.
+        overwrite: Whether to replace a file that is there.
+
+    Raises:
+        FileError: The file exists, or cannot be written.
+        ProfileError: Two profiles have one name.
+    """
     write_text(profiles_text(read_profiles(profiles)), path, overwrite=overwrite)
 
 
-def profiles_text(profiles: Iterable[Profile], heading: Iterable[str] = ()) -> str:
-    lines = [*comments(heading), f"version = {VERSION}"]
+def profiles_text(profiles: Sequence[Profile], heading: Iterable[str] = ()) -> str:
+    needs_2 = any(p.derived or any(r.step != 1 for r in p.axes.values()) for p in profiles)
+    lines = [*comments(heading), version_line(needs_2)]
     names: set[str | None] = set()
     for profile in profiles:
         if profile.name is not None and profile.name in names:
@@ -30,18 +41,30 @@ def profiles_text(profiles: Iterable[Profile], heading: Iterable[str] = ()) -> s
     return "\n".join(lines) + "\n"
 
 
+def version_line(has_steps_or_formulas: bool) -> str:
+    """The oldest version that will do, so that earlier releases can read the file."""
+    return f"version = {2 if has_steps_or_formulas else 1}"
+
+
+def axis_value(given: Range | TDim) -> str:
+    if isinstance(given, TDim):
+        text = str(given)
+        return quoted(text if text == unquoted(text) else f"({text})")
+    return str(given.min) if len(set(given)) == 1 else ends(given.to_json())
+
+
 def _profile_lines(profile: Profile) -> Iterator[str]:
     yield from ("", "[[profile]]")
     if profile.name is not None:
         yield f"name = {quoted(profile.name)}"
     inputs = {name: _input_value(name, profile) for name in profile.inputs}
     # An axis that stood only in expressions is no axis of the model, once they are worked out.
-    worked_out, kept = set[str](), set[str]()
+    worked_out, kept = set[str](), set[str]().union(*(f.symbols for f in profile.derived.values()))
     for name, given in profile.inputs.items():
         (kept if inputs[name].startswith("[") else worked_out).update(symbols_of(given))
     axes = {
-        name: str(given.min) if len(set(given)) == 1 else ends(given._asdict())
-        for name, given in profile.axes.items()
+        name: axis_value(given)
+        for name, given in as_given(profile).items()
         if name in kept or name not in worked_out
     }
     for section, entries in (("axes", axes), ("inputs", inputs)):
