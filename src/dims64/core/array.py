@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from operator import index
 from reprlib import repr as brief
 from threading import RLock
-from typing import Any, Self, SupportsIndex, overload
+from typing import Any, SupportsIndex, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from dims64.core.compat import Self
 from dims64.core.dims import DYNAMIC, Dims64, ffi, lib
 from dims64.core.extents import read_shape
 from dims64.core.foreign import CDims64, checked_ffi

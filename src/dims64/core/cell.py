@@ -3,8 +3,9 @@
 import ctypes
 import weakref
 from collections.abc import Callable
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn
 
+from dims64.core.compat import Self
 from dims64.core.dims import Dims64
 from dims64.core.foreign import CDims64, address_of, checked_ffi
 from dims64.errors import ShapeError, ShapeTypeError

@@ -1,11 +1,12 @@
 """Memory on the GPU. Every size is decided elsewhere; these are only the calls to pycuda."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dims64.core.array import DimsArray
+from dims64.core.compat import Self
 from dims64.core.structs import STRUCT
 from dims64.cuda.driver import current, gpu_call
 from dims64.cuda.staging import Bytes, Staging

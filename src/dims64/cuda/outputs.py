@@ -1,10 +1,11 @@
 """An engine's output buffers, which TensorRT asks for during a run."""
 
 from types import ModuleType
-from typing import Any, Self
+from typing import Any
 
 from numpy.typing import NDArray
 
+from dims64.core.compat import Self
 from dims64.cuda.buffers import TensorBuffer
 from dims64.layout import nbytes
 from dims64.profile.buffers import Buffer

@@ -4,10 +4,11 @@ import mmap
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
+from dims64.core.compat import Self
 from dims64.core.element_types import element_type
 from dims64.core.files import StrPath
 from dims64.cuda.buffers import TensorBuffer

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from math import prod
 from reprlib import repr as brief
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
+from dims64.core.compat import Self
 from dims64.core.dims import INT64_MAX
 from dims64.core.element_types import ElementType, element_type
 from dims64.core.extents import read_shape

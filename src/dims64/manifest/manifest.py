@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
+from dims64.core.compat import Self
 from dims64.core.files import StrPath, file_errors, likely_cause, replacing
 from dims64.errors import Dims64Error, FileError, FormatError
 from dims64.manifest.document import Fields, checked_json, read_checked, upgraded

@@ -6,8 +6,9 @@ is itself a link, the folder that it leads to counts too: Hugging Face's cache i
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple
 
+from dims64.core.compat import Self
 from dims64.core.dims import INT64_MAX
 from dims64.core.files import StrPath, file_errors, likely_cause
 from dims64.errors import FormatError

@@ -7,8 +7,9 @@ from copy import copy
 from io import BytesIO, TextIOBase
 from itertools import count
 from reprlib import repr as brief
-from typing import Any, BinaryIO, ClassVar, Self, TypeAlias
+from typing import Any, BinaryIO, ClassVar, TypeAlias
 
+from dims64.core.compat import Self
 from dims64.core.extents import read_integer
 from dims64.errors import FormatError, ShapeOverflowError, ShapeTypeError
 from dims64.messages.framing import FramingError, length_prefix, read_delimited

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 from reprlib import repr as brief
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, numpy_helper
 
+from dims64.core.compat import Self
 from dims64.core.dims import Dims64
 from dims64.core.element_types import ElementType, element_type
 from dims64.core.extents import read_shape

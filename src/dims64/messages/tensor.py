@@ -1,8 +1,9 @@
 """A shape, as a Core ML layer records it."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
+from dims64.core.compat import Self
 from dims64.core.dims import DYNAMIC, Dims64
 from dims64.core.extents import read_shape
 from dims64.errors import ShapeError

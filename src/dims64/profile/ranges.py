@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Set
 from reprlib import repr as brief
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
+from dims64.core.compat import Self
 from dims64.core.extents import read_integer
 from dims64.errors import ProfileError, ShapeTypeError
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from operator import index
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
+from dims64.core.compat import Self
 from dims64.core.dims import Dims64
 from dims64.errors import ShapeError
 from dims64.symbolic.fact import ShapeFact

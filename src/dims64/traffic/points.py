@@ -1,10 +1,11 @@
 """Requests as weighted points, and how a server spreads them over profiles."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from dims64.core.compat import Self
 from dims64.traffic.cells import Integers
 from dims64.traffic.constraints import Point
 from dims64.traffic.evaluation import Mask
