@@ -15,14 +15,14 @@ from dims64.profile.spelling import pasted_words, shown
 
 _Flags = list[tuple[str, list[str]]]
 
-_QUOTED = r"""'[^']*+'|"(?:[^"\\]|\\.)*+"|\\."""
+_QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\."""
 # A shell's comment starts a word. shlex would also take a `#` inside a name for one.
 _QUOTED_OR_COMMENT = re.compile(rf"({_QUOTED})|(?<!\S)#[^\n]*", re.S)
 # A redirection, pipe or separator, which starts a word or follows a shape directly.
 _QUOTED_OR_OPERATOR = re.compile(
-    rf"""({_QUOTED})|(?:(?<!\S)[0-9]?|(?<=[0-9\]'"]))[<>|&;]++""", re.S
+    rf"""({_QUOTED})|(?:(?<!\S)[0-9]?|(?<=[0-9\]'"]))[<>|&;]+""", re.S
 )
-_OPERATOR_WORD = re.compile(r"[0-9]?[<>|&;][^:]*+")
+_OPERATOR_WORD = re.compile(r"[0-9]?[<>|&;][^:]*")
 _ALIASES = {"--inputs": DEFAULTS_FLAG}
 
 
@@ -52,7 +52,7 @@ def _split(command: str) -> list[str]:
     try:
         bare = _QUOTED_OR_COMMENT.sub(r"\1", command)
         bare = _QUOTED_OR_OPERATOR.sub(lambda found: found[1] or " ; ", bare)
-        return shlex.split(re.sub(r"(?<=\s)\\[ \r]*+\n", "", bare).rstrip().removesuffix("\\"))
+        return shlex.split(re.sub(r"(?<=\s)\\[ \r]*\n", "", bare).rstrip().removesuffix("\\"))
     except ValueError as error:
         raise UsageError(f"cannot split {shown(command)} into words: {error}") from error
 

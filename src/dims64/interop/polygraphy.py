@@ -29,7 +29,7 @@ DEFAULTS_FLAG = "--input-shapes"
 
 _GAP = "\0"  # stands between words; no argument can hold one
 _END_OF_ENTRY = re.compile(
-    rf":[\s\0]*+\[(?P<shape>[^][:]*+)\](?P<quote>[{QUOTES}]?)(?:[\s,]*+(?:\0|\Z)|[\s,]++)"
+    rf":[\s\0]*\[(?P<shape>[^][:]*)\](?P<quote>[{QUOTES}]?)(?:[\s,]*(?:\0|\Z)|[\s,]+)"
 )
 
 

@@ -8,19 +8,20 @@ from dims64.profile.ranges import Range
 
 Shape = tuple[int, ...]
 
-# Every run of spaces is possessive, so that a match takes time in proportion to the text.
-INTEGER = r"\s*+[-+−]?[0-9]{1,19}\s*+"
-INTEGER_LIST = rf"(?:{INTEGER}(?:,{INTEGER})*,?)?\s*+"
+# It takes a whole run or nothing. Two of `\s*` side by side would try every way to split one.
+_SPACES = r"\s*(?!\s)"
+INTEGER = rf"{_SPACES}[-+−]?[0-9]{{1,19}}{_SPACES}"
+INTEGER_LIST = rf"(?:{INTEGER}(?:,{INTEGER})*,?)?{_SPACES}"
 EXTENTS = rf"{INTEGER}(?:[xX×]{INTEGER})*"  # noqa: RUF001
 QUOTES = "'\"‘’“”„"  # noqa: RUF001
 LONG_DASHES = r"\u2010-\u2015\u2212"
 
-_SHAPE = rf"\s*+\[{INTEGER_LIST}\]|\s*+\({INTEGER_LIST}\)|{EXTENTS}|\s*+scalar|"
-_END_OF_ENTRY = re.compile(rf":(?P<shape>{_SHAPE})\s*+(?:,|\Z)")
+_SHAPE = rf"{_SPACES}\[{INTEGER_LIST}\]|{_SPACES}\({INTEGER_LIST}\)|{EXTENTS}|{_SPACES}scalar|"
+_END_OF_ENTRY = re.compile(rf":(?P<shape>{_SHAPE}){_SPACES}(?:,|\Z)")
 _MANGLED_DASHES = re.compile(rf"-?[{LONG_DASHES}][-{LONG_DASHES}]?(?=[A-Za-z])")
 _FLAG = rf"(?:[-{LONG_DASHES}]{{2}}|[{LONG_DASHES}])[A-Za-z]"
 _HARD_SPACE = r"[\u00a0\u2007\u202f\u3000]"
-_HARD_SPACE_BY_A_FLAG = re.compile(rf"\A{_FLAG}[\w-]*+{_HARD_SPACE}|{_HARD_SPACE}{_FLAG}")
+_HARD_SPACE_BY_A_FLAG = re.compile(rf"\A{_FLAG}[\w-]*{_HARD_SPACE}|{_HARD_SPACE}{_FLAG}")
 _LINE_CONTINUATIONS = ("", "\\", "^", "`")  # sh's, cmd's and PowerShell's
 
 
@@ -32,7 +33,7 @@ def pasted_words(words: Iterable[str]) -> list[str]:
 def _parts(word: str) -> list[str]:
     if not word:
         return [word]
-    if re.match(rf"\s++{_FLAG}", word):  # `\ --flag`: lines that were joined into one
+    if re.match(rf"\s+{_FLAG}", word):  # `\ --flag`: lines that were joined into one
         word = word.lstrip()
     # A shell does not split at a non-breaking space. Away from a flag, one may be part of a name.
     parts = re.split(_HARD_SPACE, word) if _HARD_SPACE_BY_A_FLAG.search(word) else [word]
@@ -56,7 +57,7 @@ def read_dim(text: str) -> tuple[str, Range]:
             f"cannot read --dim {shown(text)}; write NAME=MIN:OPT:MAX or NAME=SIZE, "
             "as in --dim batch=1:8:32"
         )
-    if re.search(r"=[\d:]++[,;\s]", name):
+    if re.search(r"=[\d:]+[,;\s]", name):
         raise UsageError(f"--dim {shown(text)} holds several ranges; put --dim before each")
     numbers = integers(sizes)
     return unquoted(name.strip()), Range(*(numbers if len(numbers) == 3 else numbers * 3))
