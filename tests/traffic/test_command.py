@@ -1,6 +1,5 @@
-import tomllib
-
 import pytest
+import tomli
 from support import models
 from support.command import dims64, python
 
@@ -49,7 +48,7 @@ def test_json_with_a_share_and_a_given_range(run, share):
 def test_standard_output_is_only_the_file(run, tmp_path):
     main = "import sys, dims64.cli; sys.exit(dims64.cli.main())"
     result = python(main, "suggest", models.minilm(), "log.csv", "-o", "-")
-    assert len(tomllib.loads(result.out)["profile"]) == 3
+    assert len(tomli.loads(result.out)["profile"]) == 3
     assert "coverage 100%" in result.err
     assert not (tmp_path / "profiles.toml").exists()
 

@@ -61,10 +61,13 @@ class Manifest:
         except Dims64Error as error:
             raise FormatError(f"cannot read {own} as an engine's manifest: {error}") from error
         if verify and (engine.exists() or Path(path) != own):
-            from hashlib import file_digest  # it loads OpenSSL, which planning does not need
+            from hashlib import sha256  # it loads OpenSSL, which planning does not need
 
+            digest = sha256()
             with file_errors("read", engine), engine.open("rb") as file:
-                manifest._require(engine, file_digest(file, "sha256").hexdigest(), file.tell())
+                while block := file.read(2**18):
+                    digest.update(block)
+                manifest._require(engine, digest.hexdigest(), file.tell())
         return manifest
 
     def read_engine(self, path: StrPath) -> bytes:

@@ -1,6 +1,6 @@
 """Reads a profile file: named profiles in TOML, to keep beside a model."""
 
-import tomllib
+import sys
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -12,6 +12,11 @@ from dims64.errors import Dims64Error, FormatError, ProfileError, UsageError
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range
 from dims64.profile.spelling import read_dim
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
 VERSION = 1
 BLANK = "?"
