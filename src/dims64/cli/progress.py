@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Lock
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from dims64.cli.terminal import INTERRUPTED, errors
+from dims64.core.compat import Self
 from dims64.core.text import printable
 from dims64.trt.progress import WRITING, Phase, ProgressCallback
 
