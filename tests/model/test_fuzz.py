@@ -50,7 +50,8 @@ def test_fuzz_inspect_and_check(samples, tmp_path):
     path, answered = tmp_path / "damaged.onnx", 0
     for data in damaged(samples, 100_000 if FULL else 1500, seed=1):
         path.write_bytes(data)
-        with suppress(dims64.Dims64Error), warnings.catch_warnings(action="ignore"):
+        with suppress(dims64.Dims64Error), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             axes = dims64.inspect(path).to_json()["axes"]
             answered += 1
             dims64.check(path, dict.fromkeys(axes, (1, 32, 64)))

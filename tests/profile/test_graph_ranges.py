@@ -122,7 +122,8 @@ def test_sizes_without_a_formula_are_tried_one_by_one(tmp_path):
     assert runtime.output_shapes({"x": (196,)})
     assert not runtime.output_shapes({"x": (200,)})
     assert "cannot run at T=200 (its max)" in refusal(model, {"T": (4, 16, 200)})
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         assert check(model, {"T": (4, 16, 196)}).profiles
 
 

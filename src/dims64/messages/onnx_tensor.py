@@ -203,7 +203,7 @@ class OnnxTensor(Message):
                 return numpy_helper.to_array(self._proto)
             if kind.bits and kind.bits < 8:
                 return numpy_helper.to_array(self.to_proto())
-            return np.frombuffer(self._raw, kind.numpy_dtype()).reshape(self.dims)
+            return np.reshape(np.frombuffer(self._raw, kind.numpy_dtype()), self.dims)
         except ValueError as error:  # strings that are not UTF-8; huge extents beside a 0
             raise FormatError(f"{subject(self._proto)} cannot be an array: {error}") from error
 

@@ -23,7 +23,8 @@ _DAMAGE = (ValueError, TypeError, OverflowError, SyntaxError, TokenError, Recurs
 def open_array(path: StrPath) -> NDArray[Any]:
     """Mapped rather than read, so that a header cannot claim more than the file holds."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
     except _DAMAGE as error:
         raise FormatError(
