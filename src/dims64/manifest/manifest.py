@@ -4,8 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
+from dims64.core.compat import Self
 from dims64.core.files import StrPath, file_errors, likely_cause, replacing
 from dims64.core.record import Record
 from dims64.errors import Dims64Error, FileError, FormatError
@@ -59,10 +60,13 @@ class Manifest(Record):
         except Dims64Error as error:
             raise FormatError(f"cannot read {own} as an engine's manifest: {error}") from error
         if verify and (engine.exists() or Path(path) != own):
-            from hashlib import file_digest  # it loads OpenSSL, which planning does not need
+            from hashlib import sha256  # it loads OpenSSL, which planning does not need
 
+            digest = sha256()
             with file_errors("read", engine), engine.open("rb") as file:
-                manifest._require(engine, file_digest(file, "sha256").hexdigest(), file.tell())
+                while block := file.read(2**18):
+                    digest.update(block)
+                manifest._require(engine, digest.hexdigest(), file.tell())
         return manifest
 
     def read_engine(self, path: StrPath) -> bytes:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 from reprlib import repr as brief
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, numpy_helper
 
+from dims64.core.compat import Self
 from dims64.core.dims import Dims64
 from dims64.core.element_types import ElementType, element_type
 from dims64.core.extents import read_shape
@@ -202,7 +203,7 @@ class OnnxTensor(Message):
                 return numpy_helper.to_array(self._proto)
             if kind.bits and kind.bits < 8:
                 return numpy_helper.to_array(self.to_proto())
-            return np.frombuffer(self._raw, kind.numpy_dtype()).reshape(self.dims)
+            return np.reshape(np.frombuffer(self._raw, kind.numpy_dtype()), self.dims)
         except ValueError as error:  # strings that are not UTF-8; huge extents beside a 0
             raise FormatError(f"{subject(self._proto)} cannot be an array: {error}") from error
 
