@@ -53,6 +53,7 @@ _NEW_HOMES = {
     "profile.inspection": "checking.inspection",
     "profile.limits": "signature.limits",
     "profile.mending": "checking.repair",
+    "symbolic.sizes.lines": "symbolic.sizes.tracing",
     "symbolic.extremes": "symbolic.functions",
     "profile.plot": "checking.plot",
 }

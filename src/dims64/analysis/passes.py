@@ -1,6 +1,6 @@
 """Walks the graph again, in the few cases where a first walk learns something too late."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from dims64.analysis.findings import Choice, Findings
@@ -9,8 +9,11 @@ from dims64.analysis.tensor import TensorFact
 from dims64.analysis.walk import walk
 from dims64.model.file import OnnxModel
 from dims64.signature.signature import Request, Signature
-from dims64.symbolic import Condition
+from dims64.symbolic import Condition, TDim
+from dims64.symbolic.condition import by_axis, first_broken
+from dims64.symbolic.sizes import solve_axis
 
+_ANY_EXTENT = 2**62
 MAX_FORKS = 8
 """Each costs three more walks."""
 
@@ -29,8 +32,8 @@ def walk_until_settled(
     Where one of its two ranks is wrong for a later node, the other becomes a condition.
     """
 
-    def attempt(choices: Sequence[Choice], least_sizes: Sequence[Condition] = ()) -> Walked:
-        findings = Findings(choices, least_sizes, rounds_floats)
+    def attempt(choices: Sequence[Choice], bounds: Sequence[Condition] = ()) -> Walked:
+        findings = Findings(choices, bounds, rounds_floats)
         inputs = {
             name: input_tensor(spec, findings, request) for name, spec in signature.inputs.items()
         }
@@ -46,6 +49,33 @@ def walk_until_settled(
             break
         settled.append(Choice(not if_true, (if_true or if_false)[0]))
         walked = attempt(settled)
-    if least_sizes := walked.findings.learned_late():
-        return attempt(settled, least_sizes)
+    if bounds := [*walked.findings.learned_late(), *_hidden_bounds(walked.findings)]:
+        assumptions, walked = walked.findings.assumptions, attempt(settled, bounds)
+        walked.findings.assumptions |= assumptions  # the bounds rest on these
     return walked
+
+
+def _hidden_bounds(findings: Findings) -> Iterator[Condition]:
+    """The limits that long, piecewise conditions on one axis come to, such as a clamped Slice's.
+
+    A walk that knows them from the start never makes those formulas.
+    """
+    for name, own in by_axis(findings.conditions).items():
+        if name in findings.input_extents and any(map(_is_piecewise, own)):
+            axis = solve_axis(own, name, range(_ANY_EXTENT))
+            if axis.sizes and (limit := axis.sizes.greatest) < _ANY_EXTENT // 2:
+                cause = first_broken(own, {name: limit + 1}) or axis.causes[-1]
+                yield cause.__replace__(relation="<=", left=TDim.symbol(name), right=limit, guard=1)
+                yield from (
+                    each
+                    for each in own
+                    if each.relation == "<="
+                    and each.guard == 1
+                    and not each.left.symbols
+                    and not _is_piecewise(each)
+                )
+
+
+def _is_piecewise(condition: Condition) -> bool:
+    text = f"{condition.left} {condition.right}"
+    return text.count("min(") + text.count("max(") > 2

@@ -19,8 +19,9 @@ from dims64.signature.spec import Declared
 from dims64.signature.verdict import Requirements, Verdict
 from dims64.symbolic import Condition, ShapeFact, TDim
 from dims64.symbolic.arithmetic import Extent
+from dims64.symbolic.condition import first_broken
 from dims64.symbolic.intervals import Interval
-from dims64.symbolic.prover.implication import unproved
+from dims64.symbolic.sizes.accepted import may_fail
 
 OutputShapes: TypeAlias = dict[str, tuple[int | None, ...] | None]
 
@@ -226,7 +227,7 @@ def for_ranges(
     """
 
     def at_risk(candidate: Analysis) -> tuple[Condition, ...]:
-        found = (each for box in boxes for each in unproved(candidate.assumptions, box))
+        found = (each for box in boxes for each in may_fail(candidate.assumptions, box))
         return tuple(dict.fromkeys(found))
 
     if risks := at_risk(analysis):
@@ -234,3 +235,9 @@ def for_ranges(
         if len(exact.unseen) <= len(analysis.unseen) and set(fewer := at_risk(exact)) != set(risks):
             return exact, fewer
     return analysis, risks
+
+
+def first_cause(analysis: Analysis, sizes: Mapping[str, int]) -> Condition | None:
+    """The earliest node's condition that fails, even if `conditions` keeps only a later one."""
+    known = (each for each in analysis._findings.conditions if each.symbols <= sizes.keys())
+    return first_broken(known, sizes)

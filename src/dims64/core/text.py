@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+MAX_LINE = 200
 _MOST_LISTED = 30
 
 
@@ -39,3 +40,12 @@ def printable(text: str) -> str:
 def is_unicode(text: str) -> bool:
     """False for a file name or argument whose bytes were not UTF-8."""
     return text.encode(errors="ignore").decode() == text
+
+
+def shortened(text: str, limit: int = MAX_LINE) -> str:
+    """Cuts the middle out of each line that is longer than `limit`."""
+    head, tail = limit * 2 // 3, limit - limit * 2 // 3 - 3
+    lines = text.split("\n")
+    return "\n".join(
+        f"{each[:head]} … {each[-tail:]}" if len(each) > limit else each for each in lines
+    )

@@ -1,11 +1,14 @@
 """Every buffer's shape and bytes at a request's sizes, quickly even with hundreds of buffers."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from math import prod
 from operator import itemgetter
 from typing import Any, NoReturn, TypeAlias
 
 from dims64.layout.formats import padded_bytes, tensor_format
 from dims64.profile.buffers import Buffer
+from dims64.symbolic.tdim import TDim, is_symbol
 
 _MANY = 16
 Shape: TypeAlias = tuple[int | None, ...]
@@ -44,6 +47,7 @@ class BufferSizes:
                     if is_output:
                         rank = buffer.shape.rank
                         self._unknown[group] = None if rank is None else (None,) * rank
+        self._input_counts = Counter(members[0].values())
         self._inputs, self._outputs = map(_spreader, members)
         self._all = _spreader(members[0] | members[1])
 
@@ -58,6 +62,16 @@ class BufferSizes:
             shapes.append(shape)
             sizes.append(size)
         return self._inputs(shapes), self._outputs(shapes), self._all(sizes)
+
+    def input_shapes(self, axes: Mapping[str, int]) -> ReadOnly:
+        return self._inputs([self._sizers[group](axes)[0] for group in self._input_counts])
+
+    def input_elements(self, axes: Mapping[str, int]) -> int:
+        """Of all inputs together. An empty axis counts as 1, so that the others still matter."""
+        return sum(
+            count * prod(extent or 1 for extent in self._sizers[group](axes)[0] or ())
+            for group, count in self._input_counts.items()
+        )
 
 
 def _spreader(group_of: dict[str, int]) -> Callable[[list[Any]], ReadOnly]:
@@ -83,14 +97,20 @@ def _sizer(buffer: Buffer) -> _Sizer:
     if buffer.shape.rank is None:
         return lambda _: (None, None)
     fixed: list[Any] = [None if each is None else each.as_int() for each in buffer.shape]
-    varying = [(axis, each) for axis, each in enumerate(buffer.shape) if each and each.symbols]
+    varying = [
+        (axis, _evaluator(each)) for axis, each in enumerate(buffer.shape) if each and each.symbols
+    ]
     kind = buffer.dtype if all(each is not None for each in buffer.shape) else None
     format = tensor_format(buffer.format)
 
     def size(axes: Mapping[str, int]) -> tuple[Shape | None, int | None]:
         shape = fixed.copy()
-        for axis, extent in varying:
-            shape[axis] = extent.evaluate(axes)
+        for axis, evaluate in varying:
+            shape[axis] = evaluate(axes)
         return tuple(shape), None if kind is None else padded_bytes(format, shape, kind)
 
     return size
+
+
+def _evaluator(extent: TDim) -> Callable[[Mapping[str, int]], int]:
+    return itemgetter(*extent.symbols) if is_symbol(extent) else extent.evaluate

@@ -103,9 +103,28 @@ class Manifest(Record):
             The `Plan`. Its `is_certain` is False if the graph may still refuse these sizes.
 
         Raises:
-            ShapeError: The engine does not take the request. It names each axis that is wrong.
+            RequestError: The engine does not take the request. It names each axis that is wrong.
+            ShapeError, ShapeTypeError: A name is no input's, or a shape is none.
         """
         return self._planner.plan(shapes, values)
+
+    def pad(
+        self, shapes: Mapping[str, Sequence[int]], values: Mapping[str, Any] | None = None
+    ) -> Mapping[str, tuple[int, ...]]:
+        """The least shapes, no smaller than these, that `plan` takes.
+
+        Args:
+            shapes: Each input's shape. Axes of one name may differ, and take the largest.
+            values: Shape tensors' values, if they are known. They are never changed.
+
+        Returns:
+            Every input's shape. Where there is a choice, the one with the fewest elements.
+
+        Raises:
+            RequestError: The engine takes no shapes that large.
+            ShapeError, ShapeTypeError: A name is no input's, or a shape is none.
+        """
+        return self._planner.pad(shapes, values)
 
     def to_json(self) -> dict[str, Any]:
         """The content of the manifest's file."""

@@ -19,7 +19,7 @@ Values: TypeAlias = Mapping[str, Any]
 # 0 is left out of what is said of an axis, since few graphs take it and few users ask for it.
 _EXTENTS = range(1, MAX_EXTENT + 1)
 _VALUES = range(-MAX_EXTENT - 1, MAX_EXTENT + 1)
-_ONLY_INT = frozenset((int,))
+_PLAIN = (tuple, list)
 
 
 class Place(NamedTuple):
@@ -36,6 +36,17 @@ class Place(NamedTuple):
         return self.owner.place(self.position)
 
 
+class Mismatch(NamedTuple):
+    """Something in a request that contradicts what an input declares."""
+
+    message: str
+    input: str
+    axis: int | None = None
+    """None for a wrong rank."""
+    size: int | None = None
+    expected: int | None = None
+
+
 class Request(NamedTuple):
     """Shapes and values, as far as they were given, bound to the inputs' axes."""
 
@@ -44,8 +55,7 @@ class Request(NamedTuple):
     """Those of inputs that declare no shape, and so have no axes to bind."""
     values: Mapping[str, tuple[int, ...]] = {}
     """Those of inputs that are not shape tensors."""
-    faults: Sequence[str] = ()
-    """Everything that contradicts what the inputs declare."""
+    faults: Sequence[Mismatch] = ()
 
 
 class Signature:
@@ -95,21 +105,27 @@ class Signature:
             raise ShapeError(f"there is no input {name!r}; {choices(str(name), self.inputs)}")
         return self.inputs[name]
 
-    def bind(self, shapes: Shapes, values: Values) -> Request:
-        """Gives each axis its size. It raises only for what is no request at all."""
+    def bind(self, shapes: Shapes, values: Values, *, padding: bool = False) -> Request:
+        """Gives each axis its size. It raises only for what is no request at all.
+
+        With `padding`, extents are lower bounds, so an axis takes the largest that it is given.
+        """
         sizes: dict[str, int] = {}
-        faults: list[str] = []
+        faults: list[Mismatch] = []
         unranked, other_values = {}, {}
-        group_of = self._group.get
+        group_of = self._group
         bound: list[object] = [None] * self._group_count
         for name, given in require_mapping(shapes).items():
-            group = group_of(name)
-            if group is None:
+            try:
+                group = group_of[name]
+            except KeyError:
                 unranked[self.input(name).name] = _read_shape(name, given)
-            elif type(given) not in (tuple, list) or given != bound[group]:
-                count = len(faults)
-                faults += _bind_shape(self.inputs[name], _read_shape(name, given), sizes)
-                if len(faults) == count and type(given) in (tuple, list):
+                continue
+            if type(given) not in _PLAIN or given != bound[group]:
+                shape = _read_shape(name, given)
+                if found := _bind_shape(self.inputs[name], shape, sizes, padding):
+                    faults += found
+                elif type(given) in _PLAIN:
                     bound[group] = given
         for name, given in require_mapping(values).items():
             spec = self.input(name)
@@ -150,13 +166,18 @@ def flattened(values: Any) -> tuple[Any, ...]:
 
 
 def _read_shape(name: str, shape: Any) -> tuple[int, ...]:
-    if type(shape) not in (tuple, list) or not _ONLY_INT.issuperset(map(type, shape)):
-        subject = f"input {name!r}"
-        if hasattr(shape, "to_dims64") and not isinstance(shape, Iterable):
-            shape = shape.to_dims64()
-        # ONNX allows more axes than TensorRT, whose limit `read_axes` would enforce.
-        axes = shape if isinstance(shape, tuple | list | ShapeFact) else read_axes(shape, subject)
-        shape = [read_integer(size, f"axis {i} of {subject}") for i, size in enumerate(axes)]
+    if type(shape) in _PLAIN:
+        for size in shape:
+            if type(size) is not int or not 0 <= size <= INT64_MAX:
+                break
+        else:
+            return tuple(shape)
+    subject = f"input {name!r}"
+    if hasattr(shape, "to_dims64") and not isinstance(shape, Iterable):
+        shape = shape.to_dims64()
+    # ONNX allows more axes than TensorRT, whose limit `read_axes` would enforce.
+    axes = shape if isinstance(shape, tuple | list | ShapeFact) else read_axes(shape, subject)
+    shape = [read_integer(size, f"axis {i} of {subject}") for i, size in enumerate(axes)]
     for index, size in enumerate(shape):
         if not 0 <= size <= INT64_MAX:
             raise ShapeError(
@@ -165,19 +186,26 @@ def _read_shape(name: str, shape: Any) -> tuple[int, ...]:
     return tuple(shape)
 
 
-def _bind_shape(spec: TensorSpec, shape: Sequence[int], sizes: dict[str, int]) -> list[str]:
+def _bind_shape(
+    spec: TensorSpec, shape: Sequence[int], sizes: dict[str, int], padding: bool
+) -> list[Mismatch]:
     """Adds to `sizes`, and gives what contradicts the input's axes or the sizes so far."""
     axes, name = spec.axes or (), spec.name
     if len(shape) != len(axes):
-        return [
-            f"input {name!r} is {list(shape)}, but must have rank {len(axes)}: {spec.shape_text()}"
-        ]
+        rank = f"must have rank {len(axes)}: {spec.shape_text()}"
+        return [Mismatch(f"input {name!r} is {list(shape)}, but {rank}", name)]
     faults = []
     for index, axis in enumerate(axes):
         size = shape[index]
-        if size != (sizes.setdefault(axis, size) if type(axis) is str else axis):
-            why = f"must be {axis}"
-            if type(axis) is str:
-                why = f"{axis} is {sizes[axis]} in an earlier axis, and they must be equal"
-            faults.append(f"axis {index} of input {name!r} is {size}, but {why}")
+        expected = sizes.setdefault(axis, size) if isinstance(axis, str) else axis
+        if size == expected or (padding and size < expected):
+            continue
+        if padding and isinstance(axis, str):
+            sizes[axis] = size
+            continue
+        why = f"must be {axis}"
+        if isinstance(axis, str):
+            why = f"{axis} is {expected} in an earlier axis, and they must be equal"
+        message = f"axis {index} of input {name!r} is {size}, but {why}"
+        faults.append(Mismatch(message, name, index, size, expected))
     return faults

@@ -3,7 +3,9 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from heapq import merge
-from math import gcd, lcm
+from math import gcd, isqrt, lcm
+
+_MAX_PERIOD = 2**24
 
 
 class SizeSet:
@@ -23,6 +25,15 @@ class SizeSet:
 
     def __iter__(self) -> Iterator[int]:
         return iter(merge(*self.parts))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, SizeSet | range):
+            return NotImplemented
+        theirs = SizeSet([other]) if isinstance(other, range) else other
+        return len(self) == len(theirs) == len(self.union(theirs))
+
+    def __hash__(self) -> int:
+        return len(self)
 
     def __repr__(self) -> str:
         return f"SizeSet({list(self.parts)})"
@@ -67,6 +78,16 @@ class SizeSet:
         found = sum(len(congruent(part, part.start, part.step, step)) for part in self.parts)
         return found == wanted > 0
 
+    def round_step(self) -> int | None:
+        """The least divisor of the period whose every multiple is a member, between the ends."""
+        return next(filter(self.has_every_multiple, _divisors(self.period)), None)
+
+    def union(self, other: "SizeSet") -> "SizeSet":
+        extra = list(other.parts)
+        for own in self.parts:
+            extra = [piece for part in extra for piece in _without(part, own) if piece]
+        return SizeSet([*self.parts, *extra])
+
     def runs(self) -> Iterator[range]:
         """The stretches of consecutive members, in order."""
         start = self.least if self else None
@@ -88,6 +109,13 @@ def joined(parts: Iterable[range]) -> list[range]:
     return [whole] if len(whole) == sum(map(len, kept)) else kept
 
 
+def _without(part: range, other: range) -> list[range]:
+    start, stop = bisect_left(part, other[0]), bisect_right(part, other[-1])
+    overlap, cycle = part[start:stop], other.step // gcd(part.step, other.step)
+    classes = (overlap[offset::cycle] for offset in range(min(cycle, len(overlap))))
+    return [part[:start], part[max(start, stop) :], *(c for c in classes if c[0] not in other)]
+
+
 def congruent(sizes: range, first: int, slope: int, modulus: int) -> range:
     """Each `sizes[k]` for which `first + slope*k` is a multiple of `modulus`."""
     shared = gcd(slope, modulus)
@@ -95,3 +123,10 @@ def congruent(sizes: range, first: int, slope: int, modulus: int) -> range:
         return sizes[:0]
     cycle = abs(modulus) // shared
     return sizes[-first // shared * pow(slope // shared, -1, cycle) % cycle :: cycle]
+
+
+def _divisors(period: int) -> list[int]:
+    if period > _MAX_PERIOD:
+        return [period]
+    small = [number for number in range(1, isqrt(period) + 1) if period % number == 0]
+    return sorted({*small, *(period // number for number in small)})

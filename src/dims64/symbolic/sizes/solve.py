@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from math import isqrt
 
 from dims64.symbolic.condition import Condition
-from dims64.symbolic.sizes.lines import Bend, Curve, Line, NoValue, Tracer
+from dims64.symbolic.sizes.polynomials import Polynomial
 from dims64.symbolic.sizes.sets import SizeSet, congruent, joined
+from dims64.symbolic.sizes.tracing import ONE, NoPolynomial, NoValue, Split, Tracer
 from dims64.symbolic.tdim import terms_of
 from dims64.symbolic.terms import is_total
 
 MAX_STEPS = 20_000
 """The progressions that are looked at for one condition, before it counts as not solved."""
 
+_FACTORED = range(1, 2**40)
+_SIZES_A_STEP = 10  # trying a size costs about a tenth of tracing a progression
 _MAX_HALVINGS = 150  # enough to find two edges among 2^32 sizes
 
 
@@ -31,7 +35,7 @@ def narrow(sizes: SizeSet, condition: Condition, symbol: str) -> SizeSet | None:
     if len(sizes) <= MAX_STEPS:
         attempts.append((_try_each, MAX_STEPS))
     for step, budget in attempts:
-        with suppress(_OutOfSteps, Curve):
+        with suppress(_OutOfSteps):
             return SizeSet(_search(step, min(budget, MAX_STEPS), condition, symbol, sizes.parts))
     return None
 
@@ -45,8 +49,12 @@ def _search(
             raise _OutOfSteps
         try:
             return (_try_each if len(sizes) <= 1 else step)(condition, symbol, sizes)
-        except Bend as bend:
-            return joined(found for part in bend.parts for found in solve(part, depth + 1))
+        except NoPolynomial:
+            if (budget := budget - len(sizes) // _SIZES_A_STEP) < 0:
+                raise _OutOfSteps from None
+            return _try_each(condition, symbol, sizes)
+        except Split as split:
+            return joined(found for part in split.parts for found in solve(part, depth + 1))
 
     return [found for part in parts for found in solve(part, 0)]
 
@@ -65,7 +73,7 @@ def _halve(condition: Condition, symbol: str, sizes: range) -> list[range]:
     low, high = (condition.left - condition.right).bounds({symbol: (sizes[0], sizes[-1])})
     if high <= 0 or low > 0:
         return [sizes] if high <= 0 else []
-    raise Bend(sizes[: len(sizes) // 2], sizes[len(sizes) // 2 :])
+    raise Split(sizes[: len(sizes) // 2], sizes[len(sizes) // 2 :])
 
 
 def _always_has_value(condition: Condition) -> bool:
@@ -80,41 +88,36 @@ def _always_has_value(condition: Condition) -> bool:
 def _trace(condition: Condition, symbol: str, sizes: range) -> list[range]:
     tracer = Tracer(sizes, MAX_STEPS // 4)
     try:
-        if tracer.is_zero(tracer.line(terms_of(condition.guard))):
+        if tracer.is_zero(tracer.trace(terms_of(condition.guard))):
             return [sizes]
-        left, right = tracer.line(terms_of(condition.left)), tracer.line(terms_of(condition.right))
+        left, right = (tracer.trace(terms_of(side)) for side in (condition.left, condition.right))
     except NoValue:
         return []
     match condition.relation:
         case "==":
-            holds = tracer.is_zero(left - right)
+            holds = tracer.is_zero(left.minus(right))
         case "<=":
-            holds = not tracer.is_positive(left - right)
+            holds = not tracer.is_positive(left.minus(right))
         case "broadcasts":
-            one = Line(1, 0)
-            holds = any(map(tracer.is_zero, (left - right, left - one, right - one)))
+            holds = any(map(tracer.is_zero, (left.minus(right), left.minus(ONE), right.minus(ONE))))
         case "divides":
             return _multiples(tracer, left, right, sizes)
     return [sizes] if holds else []
 
 
-def _multiples(tracer: Tracer, divisor: Line, multiple: Line, sizes: range) -> list[range]:
+def _multiples(
+    tracer: Tracer, divisor: Polynomial, multiple: Polynomial, sizes: range
+) -> list[range]:
     if tracer.is_zero(divisor):
         return []
-    if not divisor.slope:
-        return [congruent(sizes, multiple.first, multiple.slope, divisor.first)]
-    if multiple.first * divisor.slope == multiple.slope * divisor.first:  # in proportion
-        return [] if multiple.slope % divisor.slope else [sizes]
-    if multiple.slope:
-        raise Curve
-    # A varying divisor of a constant: none is larger than the constant, and the rest are few.
-    limit = Line(abs(multiple.first), 0)
-    if tracer.is_positive(divisor - limit) or tracer.is_positive(Line(0, 0) - limit - divisor):
-        return []
-    if len(sizes) > 50 * MAX_STEPS:
-        raise Curve
-    return [
-        sizes[index : index + 1]
-        for index in range(len(sizes))
-        if multiple.first % (divisor.first + divisor.slope * index) == 0
-    ]
+    if not divisor.degree and multiple.degree <= 1:
+        first = multiple.at(0)
+        return [congruent(sizes, first, multiple.at(1) - first, divisor.at(0))]
+    if not multiple.degree and divisor.degree == 1 and (number := abs(multiple.at(0))) in _FACTORED:
+        # A varying divisor of a constant: the constant's factors are few, however many sizes.
+        (first, slope), small = divisor.coefficients, range(1, isqrt(number) + 1)
+        factors = {f for each in small if number % each == 0 for f in (each, number // each)}
+        places = (divmod(sign * factor - first, slope) for factor in factors for sign in (1, -1))
+        return [sizes[k : k + 1] for k, spare in places if k >= 0 and not spare]
+    remainder = multiple.minus(tracer.quotient(multiple, divisor).times(divisor))
+    return [sizes] if tracer.is_zero(remainder) else []

@@ -1,7 +1,6 @@
 """Sets of sizes and conditions, in plain words."""
 
 from itertools import islice
-from math import isqrt
 
 from dims64.symbolic.condition import Condition
 from dims64.symbolic.sizes.sets import SizeSet
@@ -10,8 +9,8 @@ from dims64.symbolic.tdim import TDim, is_symbol
 _RUNS_IN_FULL = 6
 _MOST_RUNS = 10
 _RUNS_BEFORE_DOTS = 3
+_LONGEST_SENTENCE = 120
 _FAR = 2**20  # a set that comes this near to the end of all sizes has no bound of its own
-_MAX_PERIOD = 2**24
 
 
 def describe(sizes: SizeSet, domain: range) -> str:
@@ -47,18 +46,11 @@ def _describe_runs(sizes: SizeSet, is_open: bool) -> str:
     # Two periods, or "2, 4, 6, …" would be said of 2, 4, 6, 8, 14, 16, 22, 24.
     shown = max(_RUNS_BEFORE_DOTS, sum(run.start < sizes.least + 2 * sizes.period for run in runs))
     text = f"{', '.join(words[:shown])}, …{'' if is_open else f' {sizes.greatest}'}"
-    step = next(filter(sizes.has_every_multiple, _divisors(sizes.period)), None)
+    step = sizes.round_step()
     if step is None:
         return text
     where = "" if is_open and sizes.least <= step else " in between"
     return f"{text} (every multiple of {step}{where} works)"
-
-
-def _divisors(period: int) -> list[int]:
-    if period > _MAX_PERIOD:
-        return [period]
-    small = [number for number in range(1, isqrt(period) + 1) if period % number == 0]
-    return sorted({*small, *(period // number for number in small)})
 
 
 def state(condition: Condition) -> str:
@@ -80,3 +72,11 @@ def state(condition: Condition) -> str:
 
 def _is_subject(extent: TDim, other: TDim) -> bool:
     return (is_symbol(extent) and not is_symbol(other)) or not other.symbols
+
+
+def state_briefly(condition: Condition) -> str:
+    """Like `state`, but a formula that nobody could read is left to `inspect --json`."""
+    if len(text := state(condition)) <= _LONGEST_SENTENCE:
+        return text
+    names = " and ".join(sorted(condition.symbols))
+    return f"{names} must meet a long formula, which `dims64 inspect --json` gives"
