@@ -70,7 +70,7 @@ def test_a_rule_between_axes(tmp_path):
     ranges = {"past": (0, 8, 64), "sequence": (1, 1, 4)}
     message = refusal(model, ranges | {"total": (1, 9, 64)})
     assert "total must equal past + sequence, but at max" in message
-    assert message.endswith("try: --dim total=1:9:68")
+    assert message.endswith("try: --dim total=past+sequence")
     with pytest.warns(Dims64Warning, match="some shapes inside the ranges do not run"):
         check(model, ranges | {"total": (1, 9, 68)})
 

@@ -66,8 +66,8 @@ def test_files_as_people_save_them(load, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("version = 2\nnovelty = 1", "version 2, but this dims64 reads up to 1; upgrade"),
-        ('version = "1"', "write version = 1"),
+        ("version = 3\nnovelty = 1", "version 3, but this dims64 reads up to 2; upgrade"),
+        ('version = "1"', "write version = 2"),
         ("[[profiles]]", "unknown key 'profiles' at the top; did you mean 'profile'"),
         (CLEAN.replace(".axes", ".axis"), "'axis' in profile 'a'; did you mean 'axes'"),
         (CLEAN + "n = {mim = 1, opt = 2, max = 3}", "'mim' in axis 'n' .* did you mean 'min'"),

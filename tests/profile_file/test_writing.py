@@ -63,7 +63,7 @@ def test_minilm_from_template_to_check(tmp_path, monkeypatch):
         ("g (float[] x) => (float[] y) { y = Relu(x) }", 'x = { min = ["?"]'),
         ("g (int64[1] s) => (float[] y) { y = ConstantOfShape(s) }", "of s, a shape tensor"),
         ("g (float[1, k] a, float[5, 1] b) => (float[] y) { y = MatMul(a, b) }", "\nk = 5\n"),
-        ("g (float[1, k] a, float[m, 1] b) => (float[] y) { y = MatMul(a, b) }", "must equal"),
+        ("g (float[1, k] a, float[m, 1] b) => (float[] y) { y = MatMul(a, b) }", 'm = "k"'),
         ("g (float[n] x) => (float[] y) { y = custom.Op(x) }", "other sizes may fail too"),
     ],
 )

@@ -19,7 +19,6 @@ from dims64.signature.spec import Declared
 from dims64.signature.verdict import Requirements, Verdict
 from dims64.symbolic import Condition, ShapeFact, TDim
 from dims64.symbolic.arithmetic import Extent
-from dims64.symbolic.condition import first_broken
 from dims64.symbolic.intervals import Interval
 from dims64.symbolic.sizes.accepted import may_fail
 
@@ -237,7 +236,10 @@ def for_ranges(
     return analysis, risks
 
 
-def first_cause(analysis: Analysis, sizes: Mapping[str, int]) -> Condition | None:
-    """The earliest node's condition that fails, even if `conditions` keeps only a later one."""
-    known = (each for each in analysis._findings.conditions if each.symbols <= sizes.keys())
-    return first_broken(known, sizes)
+def first_cause(analysis: Analysis, points: Iterable[Mapping[str, int]]) -> Condition | None:
+    """The earliest node's condition that fails at any of the points, even if it was implied."""
+    points = list(points)
+    for condition in analysis._findings.conditions:
+        if any(condition.symbols == p.keys() and not condition.holds(p) for p in points):
+            return condition
+    return None

@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from dims64.analysis import Analysis, Unseen, for_ranges
-from dims64.checking.buffers import input_buffer, output_buffer, read_formats, volume_faults
-from dims64.checking.graph_check import GraphCheck, refused_ends
+from dims64.checking.advice_text import advice_on_gaps, advice_on_refusals
+from dims64.checking.buffers import input_buffer, output_buffer, read_formats
 from dims64.checking.inputs import input_faults, input_warnings, with_given_shapes
 from dims64.checking.inspection import unseen_lines
+from dims64.checking.review import Reviewer
 from dims64.core.files import StrPath
+from dims64.core.text import MAX_LINE, shortened
 from dims64.core.warning import warn
 from dims64.errors import ProfileError
 from dims64.model.file import OnnxModel, read_model
@@ -17,11 +19,9 @@ from dims64.model.weights import require_weights
 from dims64.profile.checked import Checked, RefusedSizes
 from dims64.profile.profile import Profile, Profiles, read_profiles
 from dims64.profile.ranges import box_of
-from dims64.profile.resolve import Resolution
 from dims64.signature.signature import Signature
 from dims64.signature.spec import Declared
 from dims64.symbolic import Condition
-from dims64.symbolic.sizes import accepted_sizes
 
 
 def check(
@@ -87,31 +87,25 @@ def check_declared(
         if spec.name in signature.inputs
     )
     notes = [note for spec in inputs for note in input_warnings(spec)]
-    resolutions = [Resolution(profile, signature) for profile in profiles]
+    reviewer = Reviewer(signature, outputs, analysis)
+    reviews = [reviewer.review(profile) for profile in profiles]
+    advice = advice_on_refusals(reviewer, reviews)
+    for index, review in enumerate(reviews):
+        label = f"profile {review.profile.name or index}: " if len(profiles) > 1 else ""
+        faults += (label + fault for fault in review.faults)
+        (notes if force else faults).extend(
+            _messages(label, review.refusals, advice.get(index, ""))
+        )
+        gaps = [gap.message for gap in review.gaps]
+        notes += _messages(label, gaps, advice_on_gaps(reviewer, review))
+        notes += _messages(label, review.graph.doubts if review.graph else ())
     # The plain formulas make the messages. Those that are kept must hold across the ranges.
     kept, assumptions = None, tuple[Condition, ...]()
     if analysis is not None:
-        kept, assumptions = for_ranges(analysis, [box_of(each.axes) for each in resolutions])
-    output_buffers = [output_buffer(spec, kept, assumptions) for spec in outputs]
-    accepted = accepted_sizes(analysis.conditions if analysis else (), signature.domains)
-    refused_sizes: list[RefusedSizes] = []
-    for index, (profile, resolution) in enumerate(zip(profiles, resolutions, strict=True)):
-        label = f"profile {profile.name or index}: " if len(profiles) > 1 else ""
-        own = resolution.faults or list(volume_faults(output_buffers, resolution.axes))
-        faults += (label + fault for fault in own)
-        if analysis is None:
-            continue
-        graph = GraphCheck(analysis, accepted, resolution.axes)
-        refusals = [label + fault for fault in graph.faults]
-        if refusals:
-            # `--dim` cannot stand beside shapes that say otherwise, so it must replace them all.
-            refusals[-1] += graph.advice(every_axis=bool(profile.inputs))
-        if not own and (force or not refusals):
-            walked = list(refused_ends(analysis, resolution.axes))
-            refused_sizes += (RefusedSizes(end.sizes, end.broken.explanation) for end in walked)
-            refusals = refusals or [label + str(end) for end in walked]
-        (notes if force else faults).extend(refusals)
-        notes += (label + gap for gap in graph.gaps)
+        kept, assumptions = for_ranges(analysis, [box_of(each.resolution.axes) for each in reviews])
+    output_buffers = reviewer.outputs
+    if kept is not analysis or assumptions:
+        output_buffers = [output_buffer(spec, kept, assumptions) for spec in outputs]
     notes += _unsupported_notes(analysis.unseen if analysis else ())
     buffers = [*map(input_buffer, inputs), *output_buffers]
     try:
@@ -126,13 +120,23 @@ def check_declared(
     return Checked(
         inputs=tuple(buffers[: len(inputs)]),
         outputs=tuple(buffers[len(inputs) :]),
-        profiles=tuple(each.resolved() for each in resolutions),
+        profiles=tuple(each.resolution.resolved() for each in reviews),
         conditions=kept.conditions if kept else (),
         conditions_complete=kept is not None and kept.is_complete,
         warnings=tuple(notes),
         assumptions=assumptions,
-        refused_sizes=tuple(refused_sizes),
+        refused_sizes=tuple(
+            RefusedSizes(end.sizes, end.broken.explanation)
+            for review in reviews
+            for end in review.refused_ends
+        ),
     )
+
+
+def _messages(label: str, texts: Sequence[str], advice: str = "") -> list[str]:
+    """The advice follows the last, and is never cut, since it is there to be pasted."""
+    messages = [shortened(label + text, MAX_LINE - len("warning: ")) for text in texts]
+    return [*messages[:-1], *(last + advice for last in messages[-1:])]
 
 
 def _unsupported_notes(unseen: Sequence[Unseen]) -> list[str]:

@@ -14,7 +14,7 @@ from dims64.signature.spec import Declared
 from dims64.symbolic import ShapeFact
 from dims64.symbolic.condition import unguarded
 from dims64.symbolic.sizes import AcceptedSizes, accepted_sizes
-from dims64.symbolic.sizes.words import state
+from dims64.symbolic.sizes.words import state_briefly
 
 _MOST_LINES = 5
 
@@ -55,7 +55,10 @@ class Inspection:
                 if each.shape is None
             ),
             *unseen_lines(self.analysis.unseen),
-            *(f"to be sure to run, {state(c)}: {c.explanation}" for c in of_sizes[:_MOST_LINES]),
+            *(
+                f"to be sure to run, {state_briefly(c)}: {c.explanation}"
+                for c in of_sizes[:_MOST_LINES]
+            ),
             *(
                 f"only a run can settle {c.node} ({c.operator})"
                 for c in undecided[:1]
@@ -95,7 +98,7 @@ class Inspection:
                 for each in self.inputs
             ],
             "outputs": [tensor(each, self.analysis.outputs) for each in self.outputs],
-            **self.accepted.to_json(),
+            **self.accepted.to_json(self.analysis.is_complete),
             "assumptions": [each.to_json() for each in self.analysis.assumptions],
             "known_after_a_run": self.known_after_a_run,
             "complete": self.analysis.is_complete,

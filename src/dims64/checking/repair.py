@@ -1,13 +1,16 @@
 """Finds ranges near to refused ones whose min, opt and max all run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import TypeAlias
 
-from dims64.profile.ranges import Range
+from dims64.profile.ranges import Range, sizes_at, stepped
 from dims64.symbolic import Condition, TDim
-from dims64.symbolic.condition import substituted
-from dims64.symbolic.sizes import SizeSet, solve_axis
+from dims64.symbolic.condition import by_axis, first_broken, substituted
+from dims64.symbolic.sizes import SizeSet
+from dims64.symbolic.sizes.accepted import along
 from dims64.symbolic.tdim import is_symbol
 
 Point: TypeAlias = dict[str, int]
@@ -18,28 +21,40 @@ _MOST_MOVES = 100  # in all, since a graph may have very many conditions
 
 
 def repaired(
-    conditions: Sequence[Condition], domains: Mapping[str, range], axes: Mapping[str, Range]
+    conditions: Sequence[Condition],
+    domains: Mapping[str, range],
+    axes: Mapping[str, Range],
+    movable: Container[str],
 ) -> dict[str, Range] | None:
-    """Where it can, each range still covers all that was asked for. None if none was found."""
-    search = _Search(conditions)
-    low, opt, high = ({name: given[end] for name, given in axes.items()} for end in range(3))
+    """Ranges with round sizes that, where they can, still cover all that was asked for."""
+    search = _Search(conditions, prefers_round=True)
+    low, opt, high = (sizes_at(axes, end) for end in Range._fields)
     # 0 is suggested only for an axis whose range has it.
     rooms = {name: range(min(domains[name].start, low[name]), domains[name].stop) for name in axes}
-    if (centre := search.near(opt, rooms, 0)) is None:
+    centre = search.near(opt, {n: rooms[n] if n in movable else _only(opt[n]) for n in axes}, 0)
+    if centre is None:
         return None
     ends = []
     for asked, outward in ((low, -1), (high, 1)):
-        # An axis that was given one size keeps one size.
-        asked = {n: centre[n] if axes[n].min == axes[n].max else size for n, size in asked.items()}
-        sides = {
-            name: range(centre[name], room.stop)
-            if outward > 0
-            else range(room.start, centre[name] + 1)
-            for name, room in rooms.items()
-        }
+        sides = {}
+        for name, room in rooms.items():
+            if name not in movable:
+                sides[name] = _only(asked[name])
+            elif low[name] == high[name]:  # an axis that was given one size keeps one size
+                sides[name] = _only(centre[name])
+            else:
+                above, below = range(centre[name], room.stop), range(room.start, centre[name] + 1)
+                sides[name] = above if outward > 0 else below
         found = (search.near(point, sides, outward) for point in _retreat(asked, centre))
-        ends.append(next(filter(None, found), centre))
+        end = next(filter(None, found), None)
+        if end is None and not all(centre[name] in sides[name] for name in axes):
+            return None
+        ends.append(end or centre)
     return {name: Range(ends[0][name], centre[name], ends[1][name]) for name in axes}
+
+
+def _only(size: int) -> range:
+    return range(size, size + 1)
 
 
 def repaired_point(
@@ -54,28 +69,27 @@ def nearest(sizes: SizeSet, size: int) -> list[int]:
     return [near for near in (sizes.at_most(size), sizes.at_least(size)) if near is not None]
 
 
-def along(
-    conditions: Sequence[Condition], name: str, point: Mapping[str, int], room: range
-) -> SizeSet:
-    """The sizes of one axis, with every other held at `point`."""
-    others = {other: point[other] for each in conditions for other in each.symbols - {name}}
-    return solve_axis([substituted(each, others) for each in conditions], name, room).sizes
-
-
 def _working(
-    conditions: Sequence[Condition], name: str, point: Point, room: range
+    conditions: Sequence[Condition], sizes: SizeSet, name: str, point: Point
 ) -> Iterator[int]:
     """Like `nearest`, but it tries each size, for conditions that the solver leaves open."""
-    sizes = along(conditions, name, point, room)
     for find, step in ((sizes.at_most, -1), (sizes.at_least, 1)):
         size = find(point[name])
         for _ in range(_MOST_TRIES):
             if size is None:
                 break
-            if all(each.holds(point | {name: size}) for each in conditions):
+            if first_broken(conditions, ChainMap({name: size}, point)) is None:
                 yield size
                 break
             size = find(size + step)
+
+
+def _rounded(sizes: SizeSet, size: int, outward: int) -> int:
+    """Where sizes work in short runs, such as 735–736, the round one of the run."""
+    step = sizes.round_step() or 1
+    below, above = size - size % step, size + -size % step
+    options = [near for near in (below, above) if near in sizes and (near - size) * outward >= 0]
+    return min(options, key=lambda near: abs(near - size), default=size)
 
 
 def _retreat(start: Point, centre: Point) -> Iterator[Point]:
@@ -86,13 +100,19 @@ def _retreat(start: Point, centre: Point) -> Iterator[Point]:
 @dataclass
 class _Search:
     conditions: Sequence[Condition]
+    prefers_round: bool = False
     moves: int = _MOST_MOVES
 
     def near(self, start: Point, rooms: Mapping[str, range], outward: int) -> Point | None:
         """Repairs one condition at a time. `outward` is 1 to prefer larger sizes, -1 smaller."""
         point = {n: min(max(size, rooms[n][0]), rooms[n][-1]) for n, size in start.items()}
+        for name, own in by_axis(self.conditions).items():
+            if first_broken(own, point):
+                if (size := self._best_size(own, name, point, rooms[name], outward)) is None:
+                    return None
+                point[name] = size
         for _ in range(2 * len(point) + 1):
-            broken = [each for each in self.conditions if not each.holds(point)]
+            broken = {each: None for each in self.conditions if not each.holds(point)}
             if not broken:
                 return point
             self.moves -= 1
@@ -108,7 +128,7 @@ class _Search:
     def _moves(
         self,
         first: Condition,
-        broken: Sequence[Condition],
+        broken: Container[Condition],
         point: Point,
         rooms: Mapping[str, range],
         outward: int,
@@ -130,9 +150,58 @@ class _Search:
                 for each in self.conditions
                 if each.symbols & tied.keys()
                 and (each.symbols <= first.symbols or each not in broken)
-                and (len(first.symbols) > 1 or len(each.symbols) == 1)
             ]
             room = range(max(rooms[n].start for n in group), min(rooms[n].stop for n in group))
-            if options := list(_working(kept, lead, point, room)):
-                size = min(options, key=lambda near: -outward * near or abs(near - point[lead]))
+            if (size := self._best_size(kept, lead, point, room, outward)) is not None:
                 yield dict.fromkeys(group, size)
+
+    def _best_size(
+        self, conditions: Sequence[Condition], name: str, point: Point, room: range, outward: int
+    ) -> int | None:
+        sizes = along(conditions, name, point, room).sizes
+        options = _working(conditions, sizes, name, point)
+        size = min(options, key=lambda n: -outward * n or abs(n - point[name]), default=None)
+        if size is None or not self.prefers_round:
+            return size
+        rounded = _rounded(sizes, size, outward)
+        return size if first_broken(conditions, ChainMap({name: rounded}, point)) else rounded
+
+
+def walked_to(
+    runs: Callable[[Point], bool | None], axes: Mapping[str, Range]
+) -> dict[str, Range] | None:
+    """For a graph with no formula: tries the sizes around each end until one `runs`.
+
+    `runs` gives None once it will answer no more.
+    """
+    varying = [name for name, given in axes.items() if given.min != given.max] or list(axes)
+    groups = [[name] for name in varying] + [varying] * (len(varying) > 1)
+    found: dict[str, Point] = {}
+    for end, outward in (("opt", 1), ("min", -1), ("max", 1)):
+        start = sizes_at(axes, end)
+        if end != "opt":  # opt may have moved past this end, and an axis of one size follows it
+            further = max if outward > 0 else min
+            opt = found["opt"]
+            start = {
+                n: opt[n] if len(axes[n].sizes) == 1 else further(start[n], opt[n]) for n in axes
+            }
+        offsets = (outward * distance for distance in range(_MOST_TRIES))
+        if end == "opt":
+            offsets = (sign * distance for distance in range(_MOST_TRIES) for sign in (1, -1))
+        inward = () if end == "opt" else (-outward * distance for distance in range(1, _MOST_TRIES))
+        for offset, group in product((*offsets, *inward), groups):
+            point = start | {name: start[name] + offset * axes[name].step for name in group}
+            is_in_order = end == "opt" or all(
+                (point[n] - found["opt"][n]) * outward >= 0 for n in group
+            )
+            if is_in_order and all(point[name] >= min(axes[name].min, 1) for name in group):
+                if (verdict := runs(point)) is None:
+                    return None
+                if verdict:
+                    found[end] = point
+                    break
+        else:
+            return None
+    return {
+        n: stepped(found["min"][n], found["opt"][n], found["max"][n], axes[n].step) for n in axes
+    }

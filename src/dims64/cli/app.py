@@ -36,6 +36,7 @@ _COMMANDS = {
 }
 
 _HINTS = (
+    (r"[-+*/%]+$", "; write a formula without spaces, or in quotes"),
     (r"[^-].*=\s*\d", "; put --dim before each range"),
     (r"--(fp16|bf16|fp8|int8|best)$", "; an engine has the model's types, so convert the model"),
 )

@@ -1,17 +1,20 @@
 """Shows what a model or an engine takes and gives, and the sizes that its graph accepts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from dims64.checking.inspection import Inspection
 from dims64.cli.profiles_view import engine_line, print_profiles
 from dims64.cli.terminal import print_json, print_line, print_table
+from dims64.core.layer_names import folded_by_layer
+from dims64.core.text import printable, shortened
 from dims64.manifest import Manifest
 from dims64.symbolic import Condition
 from dims64.symbolic.sizes import AcceptedSizes, accepted_sizes
-from dims64.symbolic.sizes.words import state
+from dims64.symbolic.sizes.words import state_briefly
 
 _HEADINGS = ("", "name", "type", "shape")
-_MOST_RULES = 8
+_MOST_CONDITIONS = 8
+_LONGEST_NAME, _LONGEST_SHAPE = 60, 96
 
 
 def show_model(inspection: Inspection, as_json: bool) -> None:
@@ -19,7 +22,7 @@ def show_model(inspection: Inspection, as_json: bool) -> None:
         print_json(inspection.to_json())
         return
     analysis = inspection.analysis
-    print_table(
+    _print_tensors(
         _HEADINGS,
         [
             (
@@ -36,21 +39,21 @@ def show_model(inspection: Inspection, as_json: bool) -> None:
         ],
     )
     for name, meaning in inspection.known_after_a_run.items():
-        print_line(f"  {name}: {meaning}")
+        _print_short(f"  {name}: {meaning}")
     _print_accepted(inspection.accepted, analysis.is_complete)
     if doubts := inspection.doubts:
         print_line("\nnot known, so other sizes may fail too", "bold")
-        print_line("\n".join(f"  {doubt}" for doubt in doubts))
+        _print_short("\n".join(f"  {doubt}" for doubt in doubts))
 
 
 def show_engine(manifest: Manifest, as_json: bool) -> None:
     checked = manifest.checked
     accepted = accepted_sizes(checked.conditions, checked.signature.domains)
     if as_json:
-        print_json(manifest.to_json() | accepted.to_json())
+        print_json(manifest.to_json() | accepted.to_json(checked.conditions_complete))
         return
     print_line(f"{engine_line(manifest)}\nsha256 {manifest.engine_sha256}\n")
-    print_table(
+    _print_tensors(
         [*_HEADINGS, "format"],
         [
             (role, each.name, each.dtype, each.shape, each.format)
@@ -62,7 +65,7 @@ def show_engine(manifest: Manifest, as_json: bool) -> None:
     print_line()
     print_profiles(checked)
     for warning in checked.warnings:
-        print_line(f"warned when built: {warning}")
+        _print_short(f"warned when built: {warning}")
 
 
 def _print_accepted(accepted: AcceptedSizes, complete: bool) -> None:
@@ -70,23 +73,37 @@ def _print_accepted(accepted: AcceptedSizes, complete: bool) -> None:
         print_line("\nno input has a dynamic axis")
         return
     print_line("\naccepted sizes", "bold")
-    ruled = {name for rule in accepted.rules for name in rule.symbols}
-    for name, axis in accepted.axes.items():
-        if axis.causes:
-            print_line(f"  {name}: {axis}")
-            _print_causes(axis.causes)
-        elif name in ruled:
-            print_line(f"  {name}: any size that keeps the rules below")
-        else:
-            print_line(f"  {name}: {axis if complete else 'no limit found'}")
-    for rule in accepted.rules[:_MOST_RULES]:
-        print_line(f"  {state(rule) if rule.symbols else 'the model cannot run at any size'}")
-        _print_causes([rule])
-    if hidden := len(accepted.rules[_MOST_RULES:]):
+    rows = [
+        (n, accepted.sentence(n, complete), _causes(a.causes)) for n, a in accepted.axes.items()
+    ]
+    for name, sentence, causes in folded_by_layer(rows, 0):
+        _print_short(f"  {name}: {sentence}")
+        _print_short(causes, "dim")
+    for condition in accepted.rules[:_MOST_CONDITIONS]:
+        never = "the model cannot run at any size"
+        _print_short(f"  {state_briefly(condition) if condition.symbols else never}")
+        _print_short(_causes([condition]), "dim")
+    if hidden := len(accepted.rules[_MOST_CONDITIONS:]):
         print_line(f"  and {hidden} more; --json lists all")
 
 
-def _print_causes(causes: Sequence[Condition]) -> None:
+def _causes(causes: Sequence[Condition]) -> str:
     # The last is the tightest, since each took sizes from what those before it had left.
     more = f" (and {len(causes) - 1} more)" if len(causes) > 1 else ""
-    print_line(f"    {causes[-1].explanation}{more}", "dim")
+    return f"    {causes[-1].explanation}{more}" if causes else ""
+
+
+def _print_short(text: str, style: str = "") -> None:
+    if text:
+        print_line(shortened(printable(text)), style)
+
+
+def _print_tensors(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A long name or formula is cut, so that a row stays one line. `--json` has it whole."""
+    print_table(
+        headings,
+        [
+            (role, shortened(name, _LONGEST_NAME), dtype, shortened(shape, _LONGEST_SHAPE), *rest)
+            for role, name, dtype, shape, *rest in folded_by_layer(rows, 1)
+        ],
+    )

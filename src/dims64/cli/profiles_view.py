@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dims64.cli.terminal import byte_size, print_line, print_table, shape_text
+from dims64.core.layer_names import folded_by_layer
 from dims64.manifest import Manifest
 from dims64.profile.buffers import Buffer
 from dims64.profile.checked import Checked
@@ -37,6 +38,7 @@ def _profile_json(profile: ResolvedProfile, checked: Checked) -> dict[str, Any]:
     return {
         "name": profile.name,
         "axes": {name: given.to_json() for name, given in profile.axes.items()},
+        "derived": {name: str(formula) for name, formula in profile.derived.items()},
         "inputs": sizes(checked.inputs),
         "outputs": sizes(checked.outputs),
     }
@@ -44,14 +46,18 @@ def _profile_json(profile: ResolvedProfile, checked: Checked) -> dict[str, Any]:
 
 def print_profiles(checked: Checked) -> None:
     for index, profile in enumerate(checked.profiles):
-        ranges = "".join(f"  {name}={given}" for name, given in profile.axes.items())
+        given = {name: profile.derived.get(name, sizes) for name, sizes in profile.axes.items()}
+        ranges = "".join(f"  {name}={text}" for name, text in folded_by_layer(given.items(), 0))
         print_line(f"profile {profile.name or index}{ranges}", "bold")
         print_table(
             ["", "name", "type", *_ENDS, "bytes at opt", "bytes at max"],
-            [
-                *(_row("input", buffer, profile) for buffer in checked.inputs),
-                *(_row("output", buffer, profile) for buffer in checked.outputs),
-            ],
+            folded_by_layer(
+                [
+                    *(_row("input", buffer, profile) for buffer in checked.inputs),
+                    *(_row("output", buffer, profile) for buffer in checked.outputs),
+                ],
+                1,
+            ),
         )
         print_line()
 

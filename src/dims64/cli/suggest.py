@@ -9,6 +9,7 @@ from dims64.cli.terminal import errors, print_json, print_line
 from dims64.core.text import printable
 from dims64.errors import UsageError
 from dims64.interop.flags import profiles_from_flags
+from dims64.profile.profile import as_given
 from dims64.traffic import suggest
 from dims64.traffic.suggesting import DEFAULT_COUNT
 
@@ -35,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=MIN:OPT:MAX",
-        help="the range of an axis that is not to be taken from the log",
+        help="the range of an axis that is not to be taken from the log, or its formula",
     )
     profile_output.add_output(parser)
     shared.add_json(parser)
@@ -52,7 +53,7 @@ def run(arguments: Namespace) -> None:
         arguments.shapes,
         arguments.count,
         coverage=arguments.coverage,
-        ranges=given[0].axes if given else None,
+        ranges=as_given(given[0]) if given else None,
     )
     profile_output.write(arguments, suggestion.to_toml())
     if arguments.json:

@@ -27,8 +27,16 @@ _ALIASES = {"--inputs": DEFAULTS_FLAG}
 def import_profiles(source: str | Sequence[str] | Mapping[str, Any]) -> list[Profile]:
     """Reads the ranges in another tool's spelling, with that tool's defaults.
 
-    `source` is a trtexec or Polygraphy command, as text or as a list of words, or the options of
-    one of ONNX Runtime's TensorRT providers. Whatever in it is not a range is passed over.
+    Args:
+        source: A trtexec or Polygraphy command, as text or as a list of words, or the options of
+            one of ONNX Runtime's TensorRT providers. Whatever in it is not a range is passed over.
+
+    Returns:
+        The profiles, in order. Empty if it gives no range.
+
+    Raises:
+        UsageError: A flag or a shape cannot be read.
+        ProfileError: The tool itself would refuse the ranges.
     """
     if isinstance(source, Mapping):
         flags = _option_flags(source)

@@ -7,6 +7,7 @@ from dims64.errors import UsageError
 from dims64.interop.onnxruntime import rtx_provider_options, tensorrt_provider_options
 from dims64.interop.polygraphy import polygraphy_flags, polygraphy_profiles
 from dims64.interop.source import Source, checked_of
+from dims64.interop.torch_export import dynamic_shapes
 from dims64.interop.torch_tensorrt import torch_inputs
 from dims64.interop.triton import triton_config
 from dims64.interop.trtexec import trtexec_flags
@@ -21,14 +22,21 @@ TOOLS: dict[str, Callable[[Checked], str]] = {
     "onnxruntime-rtx": rtx_provider_options,
     "triton": triton_config,
     "torch-tensorrt": torch_inputs,
+    "torch-export": dynamic_shapes,
 }
 
 
 def export(checked: Source, to: str, *, batching: bool = True) -> str:
     """The text to paste into a tool: flags, provider options, a `config.pbtxt`, or Python source.
 
-    `checked` is what `check` returns, a built engine, or a manifest. Raises `ProfileError` with all
-    that the tool cannot spell. With `batching=False`, Triton does not take axis 0 for a batch.
+    Args:
+        checked: What `check` or `build` returns, or a `Manifest`.
+        to: The tool, as `dims64 export --to` names it.
+        batching: With False, Triton does not take axis 0 for a batch.
+
+    Raises:
+        ProfileError: With all that the tool cannot spell.
+        UsageError: There is no such tool.
     """
     tool = str(to).strip().lower().replace("_", "-")
     if tool not in TOOLS:

@@ -39,7 +39,8 @@ RANGE_FLAGS = {
     "--dim": Flag(
         "trtexec",
         "NAME=MIN:OPT:MAX",
-        "an axis's range, or NAME=SIZE; INPUT[AXIS] if it has no name",
+        "an axis's range, with :STEP if wanted; or NAME=SIZE; or a formula, as in total=past+seq. "
+        "An axis with no name is INPUT[AXIS]",
     ),
     **_ends("trtexec", _LIST, ["--minShapes", "--optShapes", "--maxShapes"]),
     "--shapes": Flag("trtexec", _LIST, "trtexec: one shape for min, opt and max"),

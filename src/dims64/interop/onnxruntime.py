@@ -3,14 +3,16 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from dims64.core.text import listing
 from dims64.core.warning import warn
 from dims64.errors import ProfileError, UsageError
 from dims64.interop.source import formatted, list_faults, ranged_inputs, refuse
 from dims64.profile.checked import Checked
-from dims64.profile.profile import Profile
+from dims64.profile.profile import Profile, spelled
 from dims64.profile.ranges import Range, ShapeRange
+from dims64.profile.resolved import ResolvedProfile
 from dims64.profile.spelling import EXTENTS, Shape, integers, shown, unquoted
 
 TENSORRT_OPTIONS = tuple(f"trt_profile_{end}_shapes" for end in Range._fields)
@@ -41,11 +43,22 @@ def _options(checked: Checked, keys: Sequence[str]) -> dict[str, str]:
         for buffer in formatted(checked.buffers)
     )
     refuse([*list_faults(checked, "ONNX Runtime", ",:"), *format_faults])
-    names = ranged_inputs(checked)
+    return _shape_options(keys, checked.profiles, ranged_inputs(checked))
+
+
+def _shape_flags(
+    keys: Sequence[str], profiles: Sequence[ResolvedProfile], names: Sequence[str]
+) -> list[str]:
+    return [f"--{key}={text}" for key, text in _shape_options(keys, profiles, names).items()]
+
+
+def _shape_options(
+    keys: Sequence[str], profiles: Sequence[ResolvedProfile], names: Sequence[str]
+) -> dict[str, str]:
     return {
         key: ",".join(
             f"{name}:{'x'.join(map(str, profile.inputs[name][end]))}"
-            for profile in checked.profiles
+            for profile in profiles
             for name in names
         )
         for end, key in enumerate(keys)
@@ -70,10 +83,11 @@ def provider_profiles(options: Mapping[str, str]) -> list[Profile]:
         if (short := [name for name in names if len(end.get(name, ())) < count])
     ]:
         raise ProfileError(*faults)
-    return [
+    profiles = [
         Profile(inputs={name: ShapeRange(*(end[name][number] for end in ends)) for name in names})
         for number in range(count)
     ]
+    return spelled(profiles, partial(_shape_flags, keys))
 
 
 def _shapes(key: str, text: str) -> dict[str, list[Shape]]:

@@ -18,8 +18,9 @@ from dims64.interop.source import (
 )
 from dims64.profile.checked import Checked
 from dims64.profile.polygraphy_names import as_name, as_pattern
-from dims64.profile.profile import Profile
+from dims64.profile.profile import Profile, spelled
 from dims64.profile.ranges import Range, ShapeRange
+from dims64.profile.resolved import ResolvedProfile
 from dims64.profile.spelling import INTEGER_LIST, QUOTES, Shape, integers, shown
 
 _USE_OBJECTS = "or use its Python API, with `dims64.polygraphy_profiles`"
@@ -34,7 +35,14 @@ _END_OF_ENTRY = re.compile(
 
 
 def polygraphy_profiles(checked: Source) -> list[Any]:
-    """Polygraphy's `Profile` objects, for `CreateConfig(profiles=...)`."""
+    """Polygraphy's `Profile` objects, for `CreateConfig(profiles=...)`.
+
+    Args:
+        checked: What `check` or `build` returns, or a `Manifest`.
+
+    Raises:
+        MissingDependencyError: Polygraphy is not installed.
+    """
     checked = checked_of(checked)
     try:
         from polygraphy.backend.trt import Profile
@@ -50,17 +58,18 @@ def polygraphy_profiles(checked: Source) -> list[Any]:
 
 def polygraphy_flags(checked: Checked) -> str:
     refuse(_faults(checked))
-    names, words = _listed_inputs(checked), []
-    for profile in checked.profiles if names else ():
-        for end, flag in enumerate(END_FLAGS):
-            words.append(flag)
-            for name in names:
-                words.append(
-                    f"{as_pattern(name)}:[{','.join(map(str, profile.inputs[name][end]))}]"
-                )
+    words = list(shape_flags(checked.profiles, _listed_inputs(checked)))
     if buffers := formatted(checked.buffers):
         words += ["--tensor-formats", *(f"{each.name}:[{each.format.lower()}]" for each in buffers)]
     return command_line(words)
+
+
+def shape_flags(profiles: Sequence[ResolvedProfile], names: Sequence[str]) -> Iterator[str]:
+    for profile in profiles if names else ():
+        for end, flag in enumerate(END_FLAGS):
+            yield flag
+            for name in names:
+                yield f"{as_pattern(name)}:[{','.join(map(str, profile.inputs[name][end]))}]"
 
 
 def _listed_inputs(checked: Checked) -> list[str]:
@@ -117,7 +126,7 @@ def polygraphy_flag_profiles(flags: Sequence[tuple[str, Sequence[str]]]) -> list
             )
         inputs = {name: ShapeRange(*(_sized(name, end[name]) for end in ends)) for name in latest}
         profiles.append(Profile(inputs=inputs))
-    return profiles
+    return spelled(profiles, shape_flags)
 
 
 def _entries(flag: str, words: Sequence[str]) -> Iterator[tuple[str, Shape]]:

@@ -1,10 +1,10 @@
 """Python source for Torch-TensorRT's `Input` objects."""
 
-import re
 from collections.abc import Iterator, Mapping
 
 from dims64.core.text import listing
 from dims64.interop.source import formatted, numbers_of, refuse
+from dims64.interop.torch_export import varying_axes
 from dims64.profile.buffers import Buffer
 from dims64.profile.checked import Checked
 from dims64.profile.ranges import ShapeRange
@@ -24,7 +24,7 @@ _TYPES = (
 
 def torch_inputs(checked: Checked) -> str:
     refuse(_faults(checked))
-    axes = _varying_axes(checked)
+    axes = varying_axes(checked)
     lines = ["import torch", "import torch_tensorrt", "", "inputs = ["]
     for buffer in checked.inputs:
         arguments = [*_shape_arguments(checked, buffer), *_other_arguments(buffer, axes)]
@@ -64,20 +64,6 @@ def _is_ranged(checked: Checked, buffer: Buffer) -> bool:
 
 def _ends(given: ShapeRange) -> dict[str, tuple[int, ...]]:
     return {f"{end}_shape": shape for end, shape in given._asdict().items()}
-
-
-def _varying_axes(checked: Checked) -> dict[str, str]:
-    """Each axis that has more than one size, with the identifier that `torch.export` needs."""
-    identifiers: dict[str, str] = {}
-    for name in checked.profiles[0].axes:
-        if len({size for profile in checked.profiles for size in profile.axes[name]}) > 1:
-            identifier = "_".join(re.findall(r"\w+", name, re.ASCII))
-            if not identifier.isidentifier():
-                identifier = f"axis_{identifier}"
-            while identifier in identifiers.values():
-                identifier += "_"
-            identifiers[name] = identifier
-    return identifiers
 
 
 def _faults(checked: Checked) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Reads and writes trtexec's flags. `--dim` may stand among those that are read."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from dims64.core.text import listing
@@ -10,8 +10,9 @@ from dims64.errors import ProfileError, UsageError
 from dims64.interop.shell import command_line
 from dims64.interop.source import formatted, list_faults, ranged_inputs, refuse
 from dims64.profile.checked import Checked
-from dims64.profile.profile import Profile
+from dims64.profile.profile import Profile, spelled
 from dims64.profile.ranges import Range, ShapeRange
+from dims64.profile.resolved import ResolvedProfile
 from dims64.profile.spelling import read_dim, read_shapes, shown, unquoted
 
 _Group = defaultdict[str, dict[str, Any]]
@@ -25,14 +26,16 @@ def trtexec_flags(checked: Checked) -> str:
             "the formats are spelt for TensorRT 11; for 10, put each tensor's type first, "
             "as in fp16:chw32"
         )
-    return command_line([*_range_flags(checked), *_format_flags(checked)])
+    return command_line(
+        [*shape_flags(checked.profiles, ranged_inputs(checked)), *_format_flags(checked)]
+    )
 
 
-def _range_flags(checked: Checked) -> Iterator[str]:
-    if not (names := ranged_inputs(checked)):
+def shape_flags(profiles: Sequence[ResolvedProfile], names: Sequence[str]) -> Iterator[str]:
+    if not names:
         return  # trtexec refuses any shape for a static model
-    for number, profile in enumerate(checked.profiles):
-        if len(checked.profiles) > 1:
+    for number, profile in enumerate(profiles):
+        if len(profiles) > 1:
             yield f"--profile={number}"
         for end in Range._fields:
             entries = (_entry(name, getattr(profile.inputs[name], end)) for name in names)
@@ -72,7 +75,10 @@ def trtexec_profiles(flags: Iterable[tuple[str, str]]) -> list[Profile]:
             raise UsageError(
                 f"there is no --profile={number}; number profiles from 0, with no gaps"
             )
-    return [_profile(groups[number]) for number in range(len(groups))]
+    profiles = [_profile(groups[number]) for number in range(len(groups))]
+    return spelled(
+        profiles, None if any(group["--dim"] for group in groups.values()) else shape_flags
+    )
 
 
 def _profile_number(text: str) -> int:

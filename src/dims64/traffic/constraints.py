@@ -8,7 +8,7 @@ from dims64.analysis import Analysis
 from dims64.checking.repair import repaired_point
 from dims64.core.text import listing
 from dims64.errors import UsageError
-from dims64.profile.derived import implied_formulas
+from dims64.profile.derived import formula_in_name, implied_formulas
 from dims64.profile.ranges import Range, sizes_at
 from dims64.signature.limits import MAX_EXTENT, MAX_VOLUME
 from dims64.signature.signature import Signature
@@ -30,16 +30,36 @@ class Constraints:
     """The graph's conditions and TensorRT's limits, on the axes that have no `given` range."""
 
     def __init__(
-        self, inputs: Sequence[Declared], analysis: Analysis, given: Mapping[str, Range]
+        self,
+        inputs: Sequence[Declared],
+        analysis: Analysis,
+        given: Mapping[str, Range],
+        derived: Mapping[str, TDim] = {},
     ) -> None:
+        # An axis that follows from a whole range has no one size in a request, so it is left out.
+        hidden = {name: f for name, f in derived.items() if not f.symbols.isdisjoint(given)}
+        equalities = [
+            Condition("==", TDim.symbol(name), formula, explanation="that is its formula")
+            for name, formula in derived.items()
+            if name not in hidden
+        ]
         self._walked: dict[Point, Condition | None] = {}
         self._most_walks = _MOST_NODES_WALKED // (len(list(analysis.tensor_names)) + _NODES_A_WALK)
         self.gave_up = False
         self.is_complete = analysis.is_complete
         self._analysis, self._given = analysis, given
-        conditions = analysis.conditions
-        self.accepted = accepted_sizes(conditions, Signature(inputs).domains)
-        self.axes = tuple(name for name in self.accepted.axes if name not in given)
+        conditions = [*(substituted(each, hidden) for each in analysis.conditions), *equalities]
+        domains = Signature(inputs).domains
+        self.accepted = accepted_sizes(conditions, domains)
+        self.axes = tuple(
+            name for name in self.accepted.axes if name not in given and name not in hidden
+        )
+        self.named = {
+            name: formula
+            for name in self.axes
+            if name not in derived and (formula := formula_in_name(name, self.axes)) is not None
+        }
+        """The axes whose names are formulas of others."""
         self._sizes: dict[str, SizeSet] = {}
         of_axis = by_axis(conditions)
         own = [each for name in self.axes for each in self._own(name, of_axis.get(name, []))]
@@ -48,11 +68,12 @@ class Constraints:
             condition
             for each in (*(c for c in conditions if len(c.symbols) > 1), *_volumes(inputs))
             if each.symbols <= self.accepted.axes.keys()
-            for condition in _without(given, each)
+            for condition in _without(given, substituted(each, hidden))
         ]
         self.conditions = (*own, *unproved(without_implied(between, box), box))
         self.assumptions = [
-            substituted(each, sizes_at(given, "opt")) for each in analysis.assumptions
+            substituted(substituted(each, hidden), sizes_at(given, "opt"))
+            for each in analysis.assumptions
         ]
 
     def _own(self, name: str, conditions: Sequence[Condition]) -> Iterator[Condition]:
@@ -68,7 +89,9 @@ class Constraints:
                 yield Condition("<=", TDim(1), symbol, explanation=broken[0].explanation)
             else:
                 parts.append(range(1))
-        yield from (*axis.causes, *axis.unsolved)
+        for cause in (*axis.causes, *axis.unsolved):
+            is_wrong_at_0 = range(1) in parts and not cause.holds({name: 0})  # it was simplified
+            yield cause.__replace__(guard=cause.guard * symbol) if is_wrong_at_0 else cause
         self._sizes[name] = SizeSet(parts)
 
     def formulas(self, logged: Collection[str]) -> dict[str, TDim]:
@@ -78,7 +101,8 @@ class Constraints:
             for name, sizes in self._sizes.items()
             if name not in logged and len(sizes) == 1
         }
-        return fixed | implied_formulas(self.conditions, [*logged, *fixed])
+        named = [Condition("==", TDim.symbol(name), f) for name, f in self.named.items()]
+        return fixed | implied_formulas([*self.conditions, *named], [*logged, *fixed])
 
     def reason(self, condition: Condition) -> str:
         """One of `conditions` in words. Those that shape one axis's sizes read alike."""

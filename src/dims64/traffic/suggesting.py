@@ -7,22 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from dims64.analysis import Analysis, analyze
-from dims64.checking.graph_check import GraphCheck, refused_ends
+from dims64.analysis import analyze
+from dims64.checking.graph_check import GraphCheck
 from dims64.checking.inputs import input_faults
+from dims64.checking.review import Reviewer
 from dims64.core.extents import read_integer
 from dims64.core.files import StrPath
 from dims64.core.text import choices
 from dims64.core.warning import warn
 from dims64.errors import ModelError, ProfileError, UsageError
 from dims64.model.file import read_model
-from dims64.profile.profile import Profile
+from dims64.profile.profile import Profile, as_given
 from dims64.profile.ranges import Range
 from dims64.profile.resolve import Resolution
 from dims64.signature.signature import Signature
 from dims64.signature.spec import Declared
+from dims64.symbolic import TDim
 from dims64.traffic.choose import choose, is_chain
 from dims64.traffic.constraints import Constraints
+from dims64.traffic.evaluation import evaluate
 from dims64.traffic.logs import Log
 from dims64.traffic.observations import observe
 from dims64.traffic.points import Box, Points, served
@@ -48,7 +51,7 @@ def suggest(
         shapes: A CSV, JSON Lines or .npy file, an array, or a mapping for each request.
         count: The most profiles to choose.
         coverage: The share of requests to serve. Below 1, the largest are left out.
-        ranges: The same range in every profile for some axes, which then need not be logged.
+        ranges: The same range or formula in every profile for some axes, which need not be logged.
 
     Returns:
         The profiles with their figures, and the requests that the model cannot run.
@@ -62,27 +65,29 @@ def suggest(
     count, share = _read_count(count), _read_share(coverage)
     opened = read_model(model)
     _require_dynamic(opened.inputs)
-    given = _read_ranges(ranges, opened.inputs)
+    given, derived = _read_ranges(ranges, opened.inputs)
     analysis = analyze(opened)
-    constraints = Constraints(opened.inputs, analysis, given)
-    _require_sound(GraphCheck(analysis, constraints.accepted, given).faults)
+    constraints = Constraints(opened.inputs, analysis, given, derived)
+    reviewer = Reviewer(Signature(opened.inputs), (), analysis)
+    _require_sound(GraphCheck(analysis, reviewer.accepted, given).faults)
     seen = observe(shapes, opened.inputs, constraints)
     if not seen.points.total:
         lines = refusal_lines(seen.refused, seen.unit)
         raise ProfileError("\n  ".join(["the model can run none of the requests", *lines]))
 
     kept = smallest_share(seen.points, share)
-    choice = _choice(choose(kept, count, constraints), seen.points, constraints, given)
+    shared: dict[str, Range | TDim] = {**given, **derived, **_true_names(constraints, seen.points)}
+    choice = _choice(choose(kept, count, constraints), seen.points, constraints, shared)
     single = (
         choice
         if count == 1
-        else _choice(choose(kept, 1, constraints), seen.points, constraints, given)
+        else _choice(choose(kept, 1, constraints), seen.points, constraints, shared)
     )
-    _require_checked(choice, opened.inputs, analysis, constraints)
+    _require_checked(choice, reviewer)
     if sum(choice.served) < share * seen.points.total:
         warn(
-            f"the coverage asked for is not reached, only {choice.summary()}\n  the graph's rules "
-            "between axes keep one profile from spanning more; allow more profiles"
+            f"the coverage asked for is not reached, only {choice.summary()}\n  the graph's "
+            "conditions between axes keep one profile from spanning more; allow more profiles"
         )
     return Suggestion(
         **vars(choice),
@@ -122,10 +127,13 @@ def _require_dynamic(inputs: Sequence[Declared]) -> None:
         raise ModelError("no input has a dynamic axis, so the model needs no profiles")
 
 
-def _read_ranges(ranges: Mapping[str, Any] | None, inputs: Sequence[Declared]) -> dict[str, Range]:
-    signature, profile = Signature(inputs), Profile(ranges)
+def _read_ranges(
+    ranges: Mapping[str, Any] | None, inputs: Sequence[Declared]
+) -> tuple[dict[str, Range], dict[str, TDim]]:
+    """The ranges and the formulas that every profile is to have."""
+    signature, given = Signature(inputs), as_given(Profile(ranges))
     named: set[int | str] = set()
-    for key in profile.axes:
+    for key in given:
         if key not in signature.spellings:
             raise ProfileError(f"there is no axis {key!r}; {choices(key, signature.places)}")
         named.add(signature.spellings[key].variable)
@@ -133,13 +141,21 @@ def _read_ranges(ranges: Mapping[str, Any] | None, inputs: Sequence[Declared]) -
     logged = {name: 1 for name in signature.places if name not in named}
     if not logged:
         raise UsageError("every axis is given a range, so none is left to choose from the log")
-    resolution = Resolution(Profile({**logged, **profile.axes}), signature)
+    resolution = Resolution(Profile({**logged, **given}), signature)
     _require_sound(resolution.faults)
-    return {name: resolution.axes[name] for name in signature.places if name in named}
+    free = (name for name in signature.places if name in named and name not in resolution.derived)
+    return {name: resolution.axes[name] for name in free}, resolution.derived
+
+
+def _true_names(constraints: Constraints, points: Points) -> dict[str, TDim]:
+    """The formulas in axes' names that every request bears out."""
+    sizes, count = dict(zip(constraints.axes, points.sizes, strict=True)), len(points.weights)
+    named = constraints.named.items()
+    return {name: f for name, f in named if np.array_equal(evaluate(f, sizes, count), sizes[name])}
 
 
 def _choice(
-    boxes: list[Box], points: Points, constraints: Constraints, given: Mapping[str, Range]
+    boxes: list[Box], points: Points, constraints: Constraints, shared: Mapping[str, Range | TDim]
 ) -> Choice:
     chosen, distances = served(points, boxes)
     requests = np.zeros(len(boxes) + 1, np.int64)
@@ -147,7 +163,7 @@ def _choice(
     used = [(box, int(n)) for box, n in zip(boxes, requests[:-1], strict=True) if n]
     profiles = []
     for index, (box, _) in enumerate(used):
-        axes = {**given, **dict(zip(constraints.axes, zip(*box, strict=True), strict=True))}
+        axes = {**dict(zip(constraints.axes, zip(*box, strict=True), strict=True)), **shared}
         in_order = {name: axes[name] for name in constraints.accepted.axes}
         profiles.append(Profile(in_order, name=f"traffic-{index}"))
     covered = sum(n for _, n in used)
@@ -155,17 +171,14 @@ def _choice(
     return Choice(tuple(profiles), tuple(n for _, n in used), covered / points.total, cost)
 
 
-def _require_checked(
-    choice: Choice, inputs: Sequence[Declared], analysis: Analysis, constraints: Constraints
-) -> None:
+def _require_checked(choice: Choice, reviewer: Reviewer) -> None:
     """Holds the result against the graph with `check`'s own code, before it is written."""
     for profile in choice.profiles:
-        resolution = Resolution(profile, Signature(inputs))
-        graph = GraphCheck(analysis, constraints.accepted, resolution.axes)
-        _require_sound([*resolution.faults, *graph.faults])
-        if fault := next(refused_ends(analysis, resolution.axes), None):
+        review = reviewer.review(profile)
+        _require_sound([*review.faults, *(review.graph.faults if review.graph else ())])
+        for end in review.refused_ends:
             raise ProfileError(
-                f"{profile.name}: {fault}\n"
+                f"{profile.name}: {end}\n"
                 "  take such requests out of the log, or give the axis a range with --dim"
             )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from dims64.core.files import StrPath, write_text
 from dims64.profile.file.writing import profiles_text
-from dims64.profile.profile import Profile
+from dims64.profile.profile import Profile, as_given
 from dims64.traffic.cells import Integers
 
 _MOST_REASONS = 10
@@ -32,6 +32,7 @@ class Choice:
             {
                 "name": profile.name,
                 "axes": {name: given.to_json() for name, given in profile.axes.items()},
+                "derived": {name: str(formula) for name, formula in profile.derived.items()},
                 "requests": requests,
             }
             for profile, requests in zip(self.profiles, self.served, strict=True)
@@ -124,7 +125,7 @@ class Suggestion(Choice):
         lines += refusal_lines(self.refused, self.unit)
         lines.append("")
         for profile, requests in zip(self.profiles, self.served, strict=True):
-            ranges = "  ".join(f"{name}={given}" for name, given in profile.axes.items())
+            ranges = "  ".join(f"{name}={given}" for name, given in as_given(profile).items())
             lines.append(f"{profile.name}: {ranges}  ({_counted(requests, 'request')})")
         return "\n".join([*lines, "", *self._figures()])
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from dims64.core.files import StrPath, write_text
-from dims64.core.text import printable
+from dims64.core.text import MAX_LINE, printable, shortened
 from dims64.errors import ProfileError
 from dims64.profile.inputs import input_ranges
 from dims64.profile.profile import Profile, Profiles, as_given, read_profiles, symbols_of
@@ -115,4 +115,8 @@ def _escaped(character: str) -> str:
 
 def comments(texts: Iterable[str]) -> Iterator[str]:
     """No name can end a comment early, whatever it holds."""
-    return (f"# {line}".rstrip() for text in texts for line in printable(text).split("\n"))
+    return (
+        f"# {line}".rstrip()
+        for text in texts
+        for line in shortened(printable(text), MAX_LINE - 2).split("\n")
+    )
