@@ -22,10 +22,18 @@ import dims64
 print(time.process_time() - start, len(sys.modules))"""
 
 
-def compare(label, manifest, analysis, requests, target):
+def refused(manifest, shapes):
+    try:
+        manifest.plan(shapes)
+    except dims64.RequestError as error:
+        return error
+
+
+def compare(label, manifest, analysis, requests, target, call="manifest.plan("):
     """More requests than the cache holds are all new, since they come round in order."""
     names = {"manifest": manifest, "analysis": analysis, "requests": cycle(requests)}
-    calls = ["manifest.plan(next(requests))", "analysis.output_shapes(next(requests))"]
+    names["refused"] = refused
+    calls = [f"{call}next(requests))", "analysis.output_shapes(next(requests))"]
     ours, peer = best_seconds(calls, names)
     print(
         f"{label:<28} {duration(ours):>9}  analysis {duration(peer):>9}  {peer / ours:5.1f}x"
@@ -51,6 +59,10 @@ with tempfile.TemporaryDirectory() as name:
     compare("a shape seen before", manifest, analysis, [seen], 2e-6)
     compare("the same, as lists", manifest, analysis, [{n: [8, 128] for n in inputs}], 2e-6)
     compare("a new shape", manifest, analysis, new, 20e-6)
+    compare("padding a shape seen before", manifest, analysis, [seen], 2e-6, "manifest.pad(")
+    compare("padding a new shape", manifest, analysis, new, 20e-6, "manifest.pad(")
+    large = [dict.fromkeys(inputs, (size, 8)) for size in range(33, 9000)]
+    compare("a refusal", manifest, analysis, large, 20e-6, "refused(manifest, ")
 
     decoder = save_cache_model(folder, inputs=250)
     cached = dims64.build(decoder, {"batch": (1, 2, 8), "past": (1, 64, 1200), "seq": 1}).manifest

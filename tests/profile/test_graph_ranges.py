@@ -1,12 +1,10 @@
 """Ranges against what the graph can run."""
 
-import re
 import warnings
 
 import onnx
 import pytest
 from support import models
-from support.command import dims64
 from support.graphs import CACHED, CHUNKED, SQUARE, parse_graph, save_graph, save_unet
 from support.oracles import Runtime
 
@@ -73,37 +71,6 @@ def test_a_rule_between_axes(tmp_path):
     assert message.endswith("try: --dim total=past+sequence")
     with pytest.warns(Dims64Warning, match="some shapes inside the ranges do not run"):
         check(model, ranges | {"total": (1, 9, 68)})
-
-
-PATCHES = """g (float[H, W] x, float[17] places) => (float[] y)
-    <int64[1] flat = {-1}, int64[2] axes = {0, 1}, float[1] first = {0}> {
-    image = Unsqueeze(x, axes) patches = MaxPool<kernel_shape = [8, 8], strides = [8, 8]>(image)
-    row = Reshape(patches, flat) tokens = Concat<axis = 0>(first, row) y = Add(tokens, places) }"""
-LIMITED = """g (float[P] old, float[S] new, float[32] table) => (float[] y) <int64[1] z = {0}> {
-    a = Concat<axis = 0>(old, new) n = Shape(a) part = Slice(table, z, n) y = Add(a, part) }"""
-
-
-@pytest.mark.filterwarnings("ignore::dims64.Dims64Warning")
-@pytest.mark.parametrize(
-    ("graph", "flags"),
-    [
-        (PATCHES, "--dim H=224 --dim W=224"),
-        (PATCHES, "--dim H=1:32:97 --dim W=1:32:97"),
-        (LIMITED, "--dim P=0:8:31 --dim S=1:8:32"),
-        (CACHED, "--dim past=1:8:9 --dim sequence=1:2:3 --dim total=5"),
-        (CHUNKED, "--minShapes=x:1x1 --maxShapes=x:1x100"),
-    ],
-    ids=range(5),
-)
-def test_the_advice_works_at_the_first_try(tmp_path, graph, flags):
-    model, flags = save_graph(tmp_path, graph), flags.split()
-    refused = dims64("check", model, *flags)
-    advice = re.search(r"--dim .*", refused.err.splitlines()[-1])[0]
-    changed = {flag.partition("=")[0] for flag in advice.split()[1::2]}
-    dims = flags[1::2] if flags[0] == "--dim" else []  # advice replaces another tool's flags
-    kept = [each for each in dims if each.split("=")[0] not in changed]
-    result = dims64("check", model, *advice.split(), *(f"--dim={flag}" for flag in kept))
-    assert (refused.status, result.status) == (1, 0)
 
 
 def test_sizes_that_run_only_with_some_data_are_a_warning(tmp_path):

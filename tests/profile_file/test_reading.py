@@ -25,6 +25,14 @@ def load(tmp_path):
     return load
 
 
+def test_version_2_keeps_opening(tmp_path):
+    axes = {"batch": (2, 4, 8, 2), "size[0]": (32, 64, 128, 32), "size[1]": (3, 6, 12, 3)}
+    profiles = load_profiles(STORED / "version-2.toml")
+    assert profiles == [Profile(axes | {"length": "2*batch + 1"}, name="stepped")]
+    (resolved,) = check(save_graph(tmp_path, GRAPH), profiles).profiles
+    assert resolved.inputs["tokens:0"] == ((2, 5), (4, 9), (8, 17))
+
+
 def test_version_1_keeps_opening(tmp_path):
     profiles = load_profiles(STORED / "version-1.toml")
     assert profiles == [

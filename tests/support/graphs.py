@@ -43,3 +43,30 @@ CACHED = """g (float[2, past] old, float[2, sequence] new, float[2, total] mask)
     keys = Concat<axis = 1>(old, new)
     y = Concat<axis = 0>(keys, mask)
 }"""
+
+
+PATCHES = """g (float[H, W] x, float[17] places) => (float[] y)
+    <int64[1] flat = {-1}, int64[2] axes = {0, 1}, float[1] first = {0}> {
+    image = Unsqueeze(x, axes) patches = MaxPool<kernel_shape = [8, 8], strides = [8, 8]>(image)
+    row = Reshape(patches, flat) tokens = Concat<axis = 0>(first, row) y = Add(tokens, places) }"""
+LIMITED = """g (float[P] old, float[S] new, float[32] table) => (float[] y) <int64[1] z = {0}> {
+    a = Concat<axis = 0>(old, new) n = Shape(a) part = Slice(table, z, n) y = Add(a, part) }"""
+ATTENDS = """g (float[1, Q, 4] x, float[1, P, 4] past, float[1, 1, T] mask) => (float[] y) {
+    keys = Concat<axis = 1>(past, x) across = Transpose<perm = [0, 2, 1]>(keys)
+    scores = MatMul(x, across) masked = Add(scores, mask) y = MatMul(masked, keys) }"""
+
+
+def save_decoder(folder, layers=2, positions=128, total="total"):
+    """A KV cache for each layer, a mask over all positions, and a table that limits them."""
+    pasts = "".join(f', float[batch, past, 4] "past.{i}.key"' for i in range(layers))
+    presents = "".join(f', float[] "present.{i}.key"' for i in range(layers))
+    body = " ".join(
+        f'"present.{i}.key" = Concat<axis = 1>("past.{i}.key", x)' for i in range(layers)
+    )
+    table = ", ".join(["0"] * positions)
+    text = f"""g (float[batch, seq, 4] x, float[batch, "{total}", 1] mask{pasts})
+        => (float[] y{presents}) <float[{positions}] table = {{{table}}},
+        int64 z = {{0}}, int64 o = {{1}}> {{
+        {body} joined = Concat<axis = 2>("present.0.key", mask)
+        s = Shape(joined) n = Gather(s, o) at = Range(z, n, o) y = Gather(table, at) }}"""
+    return save_graph(folder, text)

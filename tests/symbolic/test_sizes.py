@@ -3,7 +3,7 @@ import random
 import pytest
 
 from dims64 import Condition, TDim
-from dims64.symbolic.sizes import accepted_sizes, solve_axis
+from dims64.symbolic.sizes import SizeSet, accepted_sizes, solve_axis
 from dims64.symbolic.sizes.words import state
 
 ALL = range(1, 2**31)
@@ -82,3 +82,31 @@ def test_a_rule_that_the_axes_steps_imply_is_left_out():
     domains = dict.fromkeys("hw", ALL)
     assert len(accepted_sizes(rules, domains).rules) == 1
     assert accepted_sizes([*rules, condition("2", "divides", "w")], domains).rules == ()
+
+
+@pytest.mark.slow
+def test_piecewise_polynomials_are_solved_exactly():
+    rng, x, solved = random.Random(0), TDim.symbol("x"), 0
+
+    def part(depth):
+        if not depth:
+            return rng.choice((x, x + rng.randint(-9, 9), 2 * x - 1, TDim(rng.randint(1, 60))))
+        a, b = part(depth - 1), part(depth - 1)
+        return rng.choice((a * b, a - b, a.min(b), a.max(b), a // rng.randint(2, 6), a // b.max(1)))
+
+    for _ in range(250):
+        condition = Condition(rng.choice(("==", "<=", "divides", "broadcasts")), part(2), part(2))
+        axis = solve_axis([condition], "x", range(1, 2**31))
+        if condition.symbols and not axis.unsolved:
+            solved += 1
+            for size in (*range(1, 200), *(rng.randrange(200, 2**31) for _ in range(30))):
+                assert (size in axis.sizes) is condition.holds({"x": size}), (str(condition), size)
+    assert solved > 200
+
+
+def test_a_union_has_each_member_once():
+    rng = random.Random(0)
+    for _ in range(300):
+        parts = [range(rng.randint(0, 30), rng.randint(0, 70), rng.randint(1, 7)) for _ in range(3)]
+        first, second, third = (SizeSet([part]) for part in parts)
+        assert list(first.union(second).union(third)) == sorted(set().union(*parts))

@@ -1,5 +1,6 @@
 """Recognises a decoder's KV cache: inputs that come back as outputs, longer by the new tokens."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -28,7 +29,9 @@ def find_kv_cache(
     analysis: Analysis, signature: Signature, accepted: AcceptedSizes
 ) -> KvCache | None:
     outputs = dict.fromkeys(shape for shape in analysis.outputs.values() if shape.rank)
-    for before in dict.fromkeys(shape for shape in analysis.inputs.values() if shape.rank):
+    # The new tokens may have a cache's rank too, but caches are many, and are listed last.
+    inputs = Counter(shape for shape in reversed(list(analysis.inputs.values())) if shape.rank)
+    for before, _ in inputs.most_common():
         for past, grown in (pair for after in outputs for pair in _grown_axes(before, after)):
             for sequence in (name for name in signature.places if name != past):
                 totals = tuple(_totals(past, sequence, signature, accepted))

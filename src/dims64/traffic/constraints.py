@@ -15,7 +15,7 @@ from dims64.signature.signature import Signature
 from dims64.signature.spec import Declared
 from dims64.signature.verdict import Requirements
 from dims64.symbolic import Condition, TDim
-from dims64.symbolic.condition import by_axis, substituted
+from dims64.symbolic.condition import by_axis, holds_within, substituted
 from dims64.symbolic.prover.implication import unproved, without_implied
 from dims64.symbolic.sizes import SizeSet, accepted_sizes
 from dims64.symbolic.sizes.words import state
@@ -167,7 +167,7 @@ def _volumes(inputs: Sequence[Declared]) -> Iterator[Condition]:
 def _without(given: Mapping[str, Range], condition: Condition) -> Iterator[Condition]:
     """The condition at each end of the given ranges. `check` sees to those on them alone."""
     names = condition.symbols & given.keys()
-    if names == condition.symbols:
+    if names == condition.symbols or holds_within(condition, {}):
         return
     ranged = sorted(name for name in names if given[name].min != given[name].max)
     if ranged and condition.relation == "==":
