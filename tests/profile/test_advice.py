@@ -80,7 +80,7 @@ def dims(text):
         (
             CHUNKED,
             ["--trt-min-shapes", "x:[1,33]"],
-            "--trt-min-shapes 'x:[1,32]' --trt-opt-shapes 'x:[1,32]' --trt-max-shapes 'x:[1,32]'",
+            " ".join(f"--trt-{end}-shapes 'x:[1,32]'" for end in Range._fields),
         ),
         (CHUNKED, [f"--trt_profile_{end}_shapes=x:1x33" for end in ("min", "opt", "max")], None),
     ],
@@ -102,7 +102,8 @@ def test_the_first_node_that_fails_is_blamed(tmp_path):
 def test_sizes_are_round_and_cover_the_request(tmp_path):
     # As a U-Net does, it rounds up when it halves, so it runs at 31-32, 63-64 and so on.
     text = """g (float[1, 1, H] x) => (float[] y) <int64[3] s = {1, -1, 16}> {
-        half = MaxPool<kernel_shape = [2], strides = [2], pads = [0, 1]>(x) y = Reshape(half, s) }"""
+        half = MaxPool<kernel_shape = [2], strides = [2], pads = [0, 1]>(x)
+        y = Reshape(half, s) }"""
     model = save_graph(tmp_path, text)
     assert follow(model, dims("H=240:720:1080"))[0] == "--dim H=224:736:1088"
     advice, result = follow(model, dims("H=223:735:1087"))

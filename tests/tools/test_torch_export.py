@@ -19,7 +19,7 @@ def assignments(checked):
 
 def test_steps_formulas_and_names(tmp_path):
     assert assignments(dims64.check(save_graph(tmp_path, IMAGES), RANGES)) == {
-        "N": "Dim('N', min=1, max=8)",
+        "N": "Dim('N_size', min=1, max=8)",
         "H": "32 * Dim('H_steps', min=7, max=34)",
         "w_2": "8 * Dim('w_2_steps', min=1, max=4) + 1",
         "axis_class": "2 * N + 1",

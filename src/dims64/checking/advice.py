@@ -68,13 +68,20 @@ class Adviser:
         return self._reviewer.review(Profile(axes)).passes
 
     def _with_formulas(self, asked: Axes, broken: Iterable[Condition]) -> Axes:
-        """Makes the axis that stands alone in each condition follow from the others."""
+        """Makes an axis of each condition follow from the others, where one plainly should."""
         axes = dict(asked)
         for condition in islice(broken, _MOST_FORMULAS):
-            options = natural_formulas(substituted(condition, _formulas(axes)))
+            condition = substituted(condition, _formulas(axes))
+            totals = self._cache.totals if self._cache else {}
+            options = {
+                n: f.substitute(_formulas(axes))
+                for n, f in totals.items()
+                if n in condition.symbols
+            }
+            options = options or natural_formulas(condition)
             # Of two axes that must be equal, the wider keeps its range.
             for name in sorted(options, key=lambda name: _width(axes[name]))[:1]:
-                if condition.relation != "<=" or (self._cache and name in self._cache.totals):
+                if name not in options[name].symbols:
                     axes |= expanded(_formulas(axes) | {name: options[name]})
         return axes
 

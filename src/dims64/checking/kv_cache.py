@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from dims64.analysis import Analysis
 from dims64.errors import ShapeError
-from dims64.profile.derived import formula_in_name, natural_formulas
+from dims64.profile.derived import formula_in_name
 from dims64.signature.signature import Signature
 from dims64.symbolic import ShapeFact, TDim
+from dims64.symbolic.condition import first_broken
 from dims64.symbolic.sizes import AcceptedSizes
 from dims64.symbolic.tdim import is_symbol
 
@@ -21,8 +22,8 @@ class KvCache(NamedTuple):
     """The axis of the cached positions."""
     sequence: str
     """The axis of the new tokens."""
-    totals: tuple[str, ...]
-    """The axes, such as an attention mask's, that cover both."""
+    totals: Mapping[str, TDim]
+    """The axes, such as an attention mask's, that cover both, each with that formula."""
 
 
 def find_kv_cache(
@@ -33,10 +34,11 @@ def find_kv_cache(
     inputs = Counter(shape for shape in reversed(list(analysis.inputs.values())) if shape.rank)
     for before, _ in inputs.most_common():
         for past, grown in (pair for after in outputs for pair in _grown_axes(before, after)):
-            for sequence in (name for name in signature.places if name != past):
-                totals = tuple(_totals(past, sequence, signature, accepted))
+            tied = accepted.depends_on.get(past, ())
+            for sequence in sorted({*grown.symbols, *tied} - {past}):
                 total = TDim.symbol(past) + TDim.symbol(sequence)
-                if _is_sum(grown.substitute(dict.fromkeys(totals, total)), past, sequence):
+                totals = dict.fromkeys(_totals(past, sequence, signature, accepted), total)
+                if _is_sum(grown.substitute(totals), past, sequence):
                     return KvCache(past, sequence, totals)
     return None
 
@@ -60,7 +62,13 @@ def _is_sum(extent: TDim, past: str, sequence: str) -> bool:
 def _totals(
     past: str, sequence: str, signature: Signature, accepted: AcceptedSizes
 ) -> Iterator[str]:
-    formulas: list[Mapping[str, TDim | None]] = [*map(natural_formulas, accepted.rules)]
-    formulas.append({name: formula_in_name(name, signature.places) for name in signature.places})
-    found = (n for each in formulas for n, f in each.items() if f and _is_sum(f, past, sequence))
-    yield from dict.fromkeys(found)
+    """The axes that take the sum of both lengths, as the graph or their names have it."""
+    for name in signature.places:
+        if name in (past, sequence):
+            continue
+        ties = [c for c in accepted.rules if c.symbols == {name, past, sequence}]
+        points = ({past: a, sequence: b, name: a + b} for a, b in _SAMPLES)
+        named = formula_in_name(name, signature.places)
+        is_tied = ties and not any(first_broken(ties, point) for point in points)
+        if is_tied or (named and _is_sum(named, past, sequence)):
+            yield name

@@ -103,9 +103,7 @@ def _formulas(
     formulas: dict[str, TDim] = {}
     free = {cache.past, cache.sequence} if cache else set()
     if cache is not None:
-        formulas = dict.fromkeys(
-            cache.totals, TDim.symbol(cache.past) + TDim.symbol(cache.sequence)
-        )
+        formulas = dict(cache.totals)
     equalities = [each for each in accepted.rules if each.relation == "==" and each.guard == 1]
     named = ({name: formula_in_name(name, signature.places)} for name in signature.places)
     options: Iterable[Mapping[str, TDim | None]] = chain(map(natural_formulas, equalities), named)

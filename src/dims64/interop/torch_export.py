@@ -29,12 +29,20 @@ def dynamic_shapes(checked: Checked) -> str:
         if all(each.derived.get(name) == formula for each in others)
     }
     fixed = {name: given.min for name, given in first.axes.items() if name not in identifiers}
+    roots = {
+        name
+        for each in derived.values()
+        if len(each.symbols - fixed.keys()) == 1
+        for name in each.symbols
+    }
     lines = ["from torch.export import Dim", ""]
     for name in sorted(identifiers, key=lambda name: name in derived):
         if name in derived:
             value = _derived_dim(derived[name].substitute(fixed), identifiers)
         else:
-            value = _dim(identifiers[name], [profile.axes[name] for profile in checked.profiles])
+            value = _dim(
+                identifiers[name], [each.axes[name] for each in checked.profiles], name in roots
+            )
         lines.append(f"{identifiers[name]} = {value}")
     lines += ["", "dynamic_shapes = {"]
     for buffer in checked.inputs:
@@ -46,13 +54,15 @@ def dynamic_shapes(checked: Checked) -> str:
     return "\n".join([*lines, "}"])
 
 
-def _dim(identifier: str, ranges: Sequence[Range]) -> str:
+def _dim(identifier: str, ranges: Sequence[Range], is_root: bool) -> str:
     low, high = min(each.min for each in ranges), max(each.max for each in ranges)
     steps = [each.step for each in ranges if each.min != each.max]
     # A few pinned sizes share a large step by chance, which nobody asked for.
     step = gcd(*steps, *(each.min - low for each in ranges)) if steps else 1
     if step == 1:
-        return f'Dim("{identifier}", min={low}, max={high})'
+        # To derive a Dim, torch hands this name to SymPy, which has its own N, S and others.
+        title = f"{identifier}_size" if is_root else identifier
+        return f'Dim("{title}", min={low}, max={high})'
     dim = f'Dim("{identifier}_steps", min={low // step}, max={high // step})'
     return _linear(step, dim, low % step)
 

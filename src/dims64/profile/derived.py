@@ -102,10 +102,10 @@ def solved_for(condition: Condition, name: str) -> TDim | None:
 def natural_formulas(condition: Condition) -> dict[str, TDim]:
     """Each axis that stands alone on one side, with the other side: `total` and `past + seq`."""
     sides = [(condition.right, condition.left), (condition.left, condition.right)]
-    if condition.relation == "divides":
+    if condition.relation not in ("==", "broadcasts"):
         return {}
     return {
         min(alone.symbols): other
-        for alone, other in sides[: 1 if condition.relation == "<=" else 2]
+        for alone, other in sides
         if is_symbol(alone) and other.symbols and not alone.symbols & other.symbols
     }
