@@ -5,6 +5,7 @@ import random
 from itertools import product
 from math import prod
 
+import numpy as np
 import pytest
 from support.graphs import (
     CACHED,
@@ -141,3 +142,18 @@ def test_a_wrong_mask_is_the_axis_that_is_named(tmp_path):
     with pytest.raises(RequestError) as caught:
         manifest.plan({"x": (1, 1, 4), "past.0.key": (1, 9, 4), "mask": (1, 9, 1)})
     assert (caught.value.input, caught.value.axis, list(caught.value.allowed)) == ("mask", 1, [10])
+
+
+@pytest.mark.parametrize("kind", [tuple, list, np.array])
+def test_every_one_of_many_inputs_is_still_checked(tmp_path, kind):
+    ranges = {"batch": 1, "seq": 1, "past": (1, 8, 64), "total": "past + seq"}
+    manifest = manifest_of(save_decoder(tmp_path, layers=40), ranges)
+    shapes = {"x": kind((1, 1, 4))} | {f"past.{i}.key": kind((1, 9, 4)) for i in range(40)}
+    plan = manifest.plan(shapes)
+    assert list(plan.nbytes) == [each.name for each in manifest.checked.buffers]
+    assert (plan.nbytes["past.39.key"], plan.output_shapes["present.39.key"]) == (144, (1, 10, 4))
+    shapes["past.17.key"] = kind((1, 12, 4))
+    assert manifest.pad(shapes)["past.0.key"] == (1, 12, 4)
+    with pytest.raises(RequestError) as caught:
+        manifest.plan(shapes)
+    assert (caught.value.input, caught.value.size) == ("past.17.key", 12)

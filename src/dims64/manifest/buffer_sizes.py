@@ -10,7 +10,7 @@ from dims64.layout.formats import padded_bytes, tensor_format
 from dims64.profile.buffers import Buffer
 from dims64.symbolic.tdim import TDim, is_symbol
 
-_MANY = 16
+_MANY = 4  # buffers in a group, on average
 Shape: TypeAlias = tuple[int | None, ...]
 _Sizer: TypeAlias = Callable[[Mapping[str, int]], tuple[Shape | None, int | None]]
 
@@ -76,21 +76,24 @@ class BufferSizes:
 
 def _spreader(group_of: dict[str, int]) -> Callable[[list[Any]], ReadOnly]:
     """A function from a value for each group to a value for each buffer."""
-    members = list(group_of.items())
+    members, counts = list(group_of.items()), Counter(group_of.values())
 
-    def spread_few(values: list[Any]) -> ReadOnly:
+    def spread_by_name(values: list[Any]) -> ReadOnly:
         return ReadOnly({name: values[group] for name, group in members})
 
-    if len(members) < _MANY:
-        return spread_few
-    pick = itemgetter(*group_of.values())
+    if len(members) <= _MANY * len(counts):
+        return spread_by_name
+    largest, *others = (group for group, _ in counts.most_common())
+    names = {group: {name: None for name, own in members if own == group} for group in others}
 
-    def spread_many(values: list[Any]) -> ReadOnly:
-        result = ReadOnly(group_of)  # a copy of a dict skips the hashing and growing of a new one
-        dict.update(result, zip(group_of, pick(values), strict=False))
-        return result
+    def spread_by_group(values: list[Any]) -> ReadOnly:
+        # Given a dict, `fromkeys` neither hashes the names again nor grows its result.
+        result = dict.fromkeys(group_of, values[largest])
+        for group, own in names.items():
+            result.update(dict.fromkeys(own, values[group]))
+        return ReadOnly(result)
 
-    return spread_many
+    return spread_by_group
 
 
 def _sizer(buffer: Buffer) -> _Sizer:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from dims64.manifest.refusals import Refusals
 
 CACHED_PLANS = 4096
+_MANY_INPUTS = 12
 _Answer = TypeVar("_Answer")
 
 
@@ -54,6 +55,10 @@ class Planner:
         self._buffers = BufferSizes(checked.inputs, checked.outputs)
         self.plan = _remembering(self._plan)
         self.pad = _remembering(self._pad)
+        if len(checked.inputs) > _MANY_INPUTS:
+            plan, pad, fewer = self.plan, self.pad, self._signature.without_repeats
+            self.plan = lambda shapes, values: plan(fewer(shapes), values)
+            self.pad = lambda shapes, values: pad(fewer(shapes), values)
 
     def _plan(self, shapes: Shapes, values: Values) -> Plan:
         given = self._bind(shapes, values, False)

@@ -1,7 +1,8 @@
 """`Signature`: a model's inputs, and the one place where requests are bound to their axes."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from operator import itemgetter
 from reprlib import repr as brief
 from typing import Any, NamedTuple, TypeAlias
 
@@ -75,6 +76,7 @@ class Signature:
             if spec.axes is not None
         }
         self._group_count = len(numbers)
+        self._pickers = lru_cache(maxsize=16)(self._find_pickers)
 
     @cached_property
     def domains(self) -> dict[str, range]:
@@ -142,6 +144,29 @@ class Signature:
             else:
                 sizes.update(zip(map(str, spec.variables), numbers, strict=True))
         return Request(sizes, unranked, other_values, faults)
+
+    def without_repeats(self, shapes: Shapes) -> Shapes:
+        """The same request, with one input for each group whose shapes all agree.
+
+        It runs no Python for each input, which is what keeps a decoder's hundreds quick.
+        """
+        try:
+            firsts, spread = self._pickers(tuple(shapes))
+            given = tuple(shapes.values())
+            if spread(given) == given:
+                return {name: shapes[name] for name in firsts}
+        except (AttributeError, KeyError, TypeError, ValueError):  # binding will say what is wrong
+            pass
+        return shapes
+
+    def _find_pickers(self, names: tuple[str, ...]) -> tuple[list[str], Callable[..., object]]:
+        """The first name of each group, and a function that repeats its shape."""
+        firsts: dict[int, int] = {}
+        places = [firsts.setdefault(self._group[name], i) for i, name in enumerate(names)]
+        return [names[index] for index in firsts.values()], itemgetter(*places)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Signature, (list(self.inputs.values()),)
 
     def missing(self, sizes: Mapping[str, int]) -> Iterator[str]:
         """What a request must add for every axis to have a size."""
