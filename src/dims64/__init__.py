@@ -12,7 +12,6 @@ from dims64.errors import (
     MissingDependencyError,
     ModelError,
     ProfileError,
-    RequestError,
     ShapeError,
     ShapeOverflowError,
     ShapeTypeError,
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
     from dims64.layout.bulk import byte_sizes
     from dims64.layout.op_profile import read_op_layouts
     from dims64.manifest import Manifest, Plan
+    from dims64.manifest.refusals import RequestError
     from dims64.messages import Dimension, OnnxTensor, Tensor
     from dims64.messages.coreml import read_coreml_layers
     from dims64.messages.identify import identify_file
@@ -76,6 +76,7 @@ _LOADED_ON_FIRST_USE = {
     "layout.bulk": ("byte_sizes",),
     "layout.op_profile": ("read_op_layouts",),
     "manifest": ("Manifest", "Plan"),
+    "manifest.refusals": ("RequestError",),
     "messages": ("Dimension", "OnnxTensor", "Tensor"),
     "messages.coreml": ("read_coreml_layers",),
     "messages.identify": ("identify_file",),

@@ -1,10 +1,4 @@
-"""Every error that dims64 raises. Each also derives from the built-in that a caller expects."""
-
-TYPE_CHECKING = False  # this module loads with `import dims64`, and `typing` is slow to load
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from dims64.symbolic.sizes import SizeSet
+"""The errors that dims64 raises. Each also derives from the built-in that a caller expects."""
 
 
 class Dims64Error(Exception):
@@ -13,33 +7,6 @@ class Dims64Error(Exception):
 
 class ShapeError(Dims64Error, ValueError):
     """A value that cannot serve as the shape, type or layout that it was given for."""
-
-
-class RequestError(ShapeError):
-    """A request that an engine does not take. The attributes describe its first wrong axis.
-
-    Each is None where it does not apply, as `axis` for a wrong rank.
-    """
-
-    input: str | None = None
-    axis: int | None = None
-    """Its index in that input, or for a shape tensor the index of the value."""
-    axis_name: str | None = None
-    size: int | None = None
-    _allowed: "SizeSet | Callable[[], SizeSet] | None" = None
-
-    @property
-    def allowed(self) -> "SizeSet | None":
-        """The sizes that the engine takes there, with the request's other axes as they are.
-
-        It supports `in`, `len` and iteration, and has `least`, `greatest` and `at_least(size)`.
-        """
-        if callable(self._allowed):  # solved on demand, so that refusing stays quick
-            self._allowed = self._allowed()
-        return self._allowed
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return type(self), self.args, vars(self) | {"_allowed": self.allowed}
 
 
 class ShapeTypeError(Dims64Error, TypeError):

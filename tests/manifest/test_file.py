@@ -101,6 +101,7 @@ def test_a_manifest_of_every_release_opens_whole(version):
     assert Manifest.from_json(manifest.to_json()) == manifest
     plan = manifest.plan({"image": (2, 3, 64, 8)}, {"k": 5})
     assert (plan.profile, plan.output_shapes) == (1, {"tiles": (2, 3, 2, 32, 8), "head": (5,)})
+    assert plan.is_certain is (version > 1)
     assert plan.nbytes["image"] == 2 * 32 * 64 * 8 * 4
 
 

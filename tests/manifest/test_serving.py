@@ -157,3 +157,12 @@ def test_every_one_of_many_inputs_is_still_checked(tmp_path, kind):
     with pytest.raises(RequestError) as caught:
         manifest.plan(shapes)
     assert (caught.value.input, caught.value.size) == ("past.17.key", 12)
+
+
+@pytest.mark.parametrize("total", [100, 700, 1024])
+def test_a_derived_axis_that_needs_two_others_to_grow(tmp_path, total):
+    ranges = {"past": (0, 8, 512), "sequence": (1, 1, 512), "total": "past + sequence"}
+    manifest = manifest_of(save_graph(tmp_path, CACHED), ranges)
+    padded = manifest.pad({"old": (2, 10), "new": (2, 1), "mask": (2, total)})
+    assert padded["mask"] == (2, total)
+    assert takes(manifest, padded)

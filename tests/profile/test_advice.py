@@ -196,3 +196,23 @@ def test_on_random_graphs_and_ranges(tmp_path):
     print(f"\nadvice: {dict(tally)}")
     assert tally["followed"] > 3 * tally["no advice"]
     assert tally["followed"] > tally.total() / 5
+
+
+def test_a_formula_that_the_graph_contradicts_is_replaced(tmp_path):
+    model = save_decoder(tmp_path, total="past + 1")
+    advice, result = follow(model, dims("batch=1 seq=1:8:16 past=0:8:16"))
+    assert (advice, result.status, result.err) == ("--dim 'past + 1=past+seq'", 0, "")
+    assert (
+        follow(save_graph(tmp_path, ATTENDS), dims("Q=1:8:64 P=1:8:64 T=P+1"))[0] == "--dim T=P+Q"
+    )
+
+
+def test_a_warning_beside_trtexecs_shapes_adds_a_formula(tmp_path):
+    flags = [
+        "--minShapes=x:1x1x4,past:1x1x4,mask:1x1x2",
+        "--maxShapes=x:1x9x4,past:1x9x4,mask:1x1x18",
+    ]
+    warned = dims64("check", model := save_graph(tmp_path, ATTENDS), *flags)
+    assert advice_in(warned) == ["--dim T=P+Q"]
+    assert "MatMul" not in warned.err + dims64("inspect", model).out
+    assert dims64("check", model, *flags, "--dim", "T=P+Q").err == ""

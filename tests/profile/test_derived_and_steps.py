@@ -2,6 +2,7 @@
 
 import pickle
 
+import onnx
 import pytest
 from support.command import dims64 as command
 from support.graphs import CACHED, CHUNKED, RELU, save_decoder, save_graph
@@ -162,3 +163,61 @@ def test_tables_fold_126_layers(tmp_path):
         assert len(result.out.splitlines()) < 24
         assert result.out.count(".{0..125}.key") == 2
     assert len(command("inspect", model, "--json").json["inputs"]) == 128
+
+
+def test_a_formula_that_rises_and_falls_has_its_exact_range(tmp_path):
+    model = save_graph(tmp_path, PAIR.format("a", "b"))
+    (profile,) = dims64.check(model, {"a": (1, 5, 20), "b": "a*(21 - a)"}).profiles
+    assert profile.axes["b"] == (20, 80, 110)
+
+
+def test_a_formula_over_a_helper_is_enforced_or_said_not_to_be(tmp_path):
+    model = save_graph(tmp_path, PAIR.format("a", "b"))
+    (profile,) = dims64.check(model, {"n": (1, 2, 4), "a": "n*n", "b": "n"}).profiles
+    assert str(profile.derived["a"]) == "b*b"
+    with pytest.warns(dims64.Dims64Warning, match="only the range of 'a' is kept"):
+        dims64.check(model, {"n": (1, 2, 4), "a": "b + 32*n", "b": (1, 2, 3)})
+    with pytest.raises(ProfileError, match="'n' has the step 0"):
+        dims64.check(model, {"n": (1, 2, 4, 0), "a": "2*n", "b": 1})
+
+
+def test_a_symbolic_shape_keeps_the_step(tmp_path):
+    profile = Profile({"n": (32, 64, 128, 32)}, inputs={"x": ["n", 4]})
+    given = dims64.check(save_graph(tmp_path, RELU), profile).profiles[0].axes["N"]
+    assert (given.step, str(given._replace(max=256))) == (32, "32:64:256:32")
+
+
+@pytest.mark.parametrize("ranges", [{"b": "a - 2"}, {"n": (1, 2, 3), "b": "32*n"}])
+def test_suggest_takes_any_formula_that_check_does(tmp_path, ranges):
+    model = save_graph(tmp_path, PAIR.format("a", "b"))
+    found = dims64.suggest(model, [{"a": 10}, {"a": 20}], 1, ranges=ranges)
+    assert dims64.check(model, found.profiles).profiles[0].axes["b"].max in (18, 96)
+
+
+def test_two_inputs_that_are_joined_and_computed_on_are_no_cache(tmp_path):
+    text = """g (float[1, T, 4] text, float[1, I, 4] image) => (float[] y) {
+        both = Concat<axis = 1>(text, image) y = Relu(both) }"""
+    assert "prefill" not in dims64.profile_template(save_graph(tmp_path, text))
+
+
+def test_a_decoder_whose_axes_have_no_names(tmp_path):
+    model = onnx.load(path := save_decoder(tmp_path))
+    for dim in (dim for each in model.graph.input for dim in each.type.tensor_type.shape.dim):
+        dim.ClearField("dim_param") if dim.dim_param else None
+    onnx.save(model, path)
+    text = dims64.profile_template(path)
+    (tmp_path / "p.toml").write_text(text.replace('"?"', "8"))
+    prefill, decode = dims64.check(path, dims64.load_profiles(tmp_path / "p.toml")).profiles
+    assert (prefill.inputs["past.1.key"].max, decode.inputs["mask"].max) == ((8, 0, 4), (8, 9, 1))
+
+
+def test_suggest_finds_a_decoders_formula_itself(tmp_path):
+    log = [{"batch": 1, "past": p, "seq": s} for p, s in ((0, 9), (9, 1), (10, 1), (0, 30))]
+    found = dims64.suggest(model := save_decoder(tmp_path), log, 2)
+    assert max(each.axes["total"].max for each in found.profiles) >= 30
+    assert dims64.check(model, found.profiles).warnings == ()
+
+
+def test_a_range_for_minus_one_goes_to_each_axis_without_a_name(tmp_path):
+    model = save_graph(tmp_path, 'g (float["-1", 3, "-1"] x) => (float[] y) { y = Relu(x) }')
+    assert dims64.check(model, {"-1": (1, 2, 8)}).profiles[0].inputs["x"].max == (8, 3, 8)

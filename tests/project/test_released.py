@@ -1,6 +1,9 @@
 """Import paths and pickles of earlier releases, which `stored/` holds as each release made them."""
 
 import base64
+import copy
+import dataclasses
+import inspect
 import json
 import pickle
 from importlib import import_module
@@ -44,8 +47,22 @@ def test_unpickled_results_still_answer():
         assert analysis.output_shapes({"x": (2, 8)})["y"] == (2, 2, 4)
         assert (analysis.accepts({"x": (2, 9)}), str(analysis.dtype("y"))) == (False, "float32")
     assert unpickled("Manifest").plan({"x": (1, 4)}) == unpickled("Plan")
-    assert unpickled("Checked") == unpickled("Manifest").checked
+    assert unpickled("Checked").outputs == unpickled("Manifest").checked.outputs
     assert "--maxShapes=x:4x16" in dims64.export(unpickled("Checked"), "trtexec")
     assert [each.shape_text() for each in unpickled("Checked").declared] == ["[N, T]"]
     assert unpickled("Profile") == dims64.Profile({"N": (1, 2, 4), "T": (4, 8, 16)})
     assert "[[profile]]" in unpickled("Suggestion").to_toml()
+
+
+@pytest.mark.parametrize(
+    "name", ["Buffer", "Checked", "Condition", "Declared", "Manifest", "ResolvedProfile"]
+)
+def test_what_was_a_dataclass_still_acts_as_one(name):
+    value = unpickled(name)
+    names = [field.name for field in dataclasses.fields(value)]
+    assert (
+        list(inspect.signature(type(value)).parameters) == list(dataclasses.asdict(value)) == names
+    )
+    assert dataclasses.replace(value) == value == copy.deepcopy(value)
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        setattr(value, names[0], None)

@@ -116,16 +116,21 @@ class Findings(Algebra):
         self.learn_at_most(0, symbol)
         return symbol
 
-    def final_conditions(self) -> tuple[Condition, ...]:
-        """The conditions, without guards that are never 0, and without those that others imply."""
+    def all_conditions(self) -> list[Condition]:
+        """The conditions, without guards that are never 0."""
         tidied: dict[Condition, None] = {}
         for condition in self.conditions:
             if condition.guard != 1 and self._applies(condition):
                 condition = replace(condition, guard=TDim(1))
             tidied.setdefault(condition)
+        return list(tidied)
+
+    def final_conditions(self) -> tuple[Condition, ...]:
+        """The same, without those that others imply."""
+        tidied = self.all_conditions()
         if sum(len(each.symbols) > 1 for each in tidied) > MAX_COMPARED:
             return tuple(tidied)  # the walk has already held each against those before it
-        return tuple(without_implied(list(tidied), dict.fromkeys(self.input_extents, (0, inf))))
+        return tuple(without_implied(tidied, dict.fromkeys(self.input_extents, (0, inf))))
 
     def learned_late(self) -> list[Condition]:
         """Lower bounds on sizes that, known from the start, would simplify other conditions."""

@@ -9,11 +9,12 @@ from dims64.analysis.tensor import TensorFact
 from dims64.analysis.walk import walk
 from dims64.model.file import OnnxModel
 from dims64.signature.signature import Request, Signature
-from dims64.symbolic import Condition, TDim
+from dims64.symbolic import Condition, Function, TDim, fold
 from dims64.symbolic.condition import by_axis, first_broken
 from dims64.symbolic.sizes import solve_axis
 
 _ANY_EXTENT = 2**62
+_PLAIN_CLAMPS = 2
 MAX_FORKS = 8
 """Each costs three more walks."""
 
@@ -77,5 +78,17 @@ def _hidden_bounds(findings: Findings) -> Iterator[Condition]:
 
 
 def _is_piecewise(condition: Condition) -> bool:
-    text = f"{condition.left} {condition.right}"
-    return text.count("min(") + text.count("max(") > 2
+    return fold(condition.left, _Clamps()) + fold(condition.right, _Clamps()) > _PLAIN_CLAMPS
+
+
+class _Clamps:
+    """Folds a formula into the number of times that it takes a min or a max."""
+
+    def symbol(self, name: str) -> int:
+        return 0
+
+    def sum(self, products: Sequence[tuple[int, Sequence[int]]], offset: int) -> int:
+        return sum(count for _, factors in products for count in factors)
+
+    def function(self, name: Function, operands: Sequence[int]) -> int:
+        return sum(operands) + (name in ("min", "max"))

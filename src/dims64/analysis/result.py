@@ -1,6 +1,6 @@
 """`analyze`, and the questions that its result answers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -19,8 +19,6 @@ from dims64.signature.spec import Declared
 from dims64.signature.verdict import Requirements, Verdict
 from dims64.symbolic import Condition, ShapeFact, TDim
 from dims64.symbolic.arithmetic import Extent
-from dims64.symbolic.intervals import Interval
-from dims64.symbolic.sizes.accepted import may_fail
 
 OutputShapes: TypeAlias = dict[str, tuple[int | None, ...] | None]
 
@@ -136,7 +134,7 @@ class Analysis:
             True, False, or None if that cannot be told.
 
         Raises:
-            ShapeError, ShapeTypeError: A name is no input's, or a shape is none.
+            ShapeError, ShapeTypeError: A name is no input's, or a shape is not integers.
         """
         request = self._bind(shapes, values)
         return False if request.faults else self._settled(request)[0].runs
@@ -215,31 +213,3 @@ class Analysis:
             for side in (self.inputs, self.outputs)
         )
         return f"<Analysis {' -> '.join(sides)}; {len(self.conditions)} conditions>"
-
-
-def for_ranges(
-    analysis: Analysis, boxes: Sequence[Mapping[str, Interval]]
-) -> tuple[Analysis, tuple[Condition, ...]]:
-    """The analysis whose formulas serve these ranges best, and its assumptions that may fail there.
-
-    Where float32 may round a size, that is one whose formulas spell the rounding out.
-    """
-
-    def at_risk(candidate: Analysis) -> tuple[Condition, ...]:
-        found = (each for box in boxes for each in may_fail(candidate.assumptions, box))
-        return tuple(dict.fromkeys(found))
-
-    if risks := at_risk(analysis):
-        exact = Analysis(analysis._model, analysis._declared, rounds_floats=True)
-        if len(exact.unseen) <= len(analysis.unseen) and set(fewer := at_risk(exact)) != set(risks):
-            return exact, fewer
-    return analysis, risks
-
-
-def first_cause(analysis: Analysis, points: Iterable[Mapping[str, int]]) -> Condition | None:
-    """The earliest node's condition that fails at any of the points, even if it was implied."""
-    points = list(points)
-    for condition in analysis._findings.conditions:
-        if any(condition.symbols == p.keys() and not condition.holds(p) for p in points):
-            return condition
-    return None

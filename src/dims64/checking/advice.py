@@ -5,11 +5,13 @@ from functools import cached_property
 from itertools import combinations, islice
 from typing import TypeAlias
 
+from dims64.analysis import affordable_walks
 from dims64.checking.kv_cache import KvCache, find_kv_cache
-from dims64.checking.repair import repaired, walked_to
+from dims64.checking.repair import repaired
 from dims64.checking.review import Review, Reviewer
+from dims64.checking.trial_and_error import walked_to
 from dims64.errors import ShapeError
-from dims64.profile.derived import expanded, natural_formulas
+from dims64.profile.derived import natural_formulas, with_one_of
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range, sizes_at, stepped
 from dims64.signature.verdict import Requirements
@@ -24,7 +26,6 @@ Axes: TypeAlias = dict[str, Range | TDim]
 _MOST_CHOICES_OF_AXES = 16
 _MOST_FORMULAS = 256
 _MOST_NODES_WALKED = 30_000
-_NODES_A_WALK = 10  # what starting a walk costs
 
 
 def axes_of(review: Review) -> Axes:
@@ -32,20 +33,22 @@ def axes_of(review: Review) -> Axes:
 
 
 class Adviser:
+    """Advises on one model's profiles, which share its budget of walks."""
+
     def __init__(self, reviewer: Reviewer) -> None:
         assert reviewer.analysis is not None  # without one, no size is refused
         self._reviewer, self._analysis = reviewer, reviewer.analysis
-        self._walks = _MOST_NODES_WALKED // (len(list(self._analysis.tensor_names)) + _NODES_A_WALK)
+        self._walks = affordable_walks(self._analysis, _MOST_NODES_WALKED)
 
     def for_refusals(self, review: Review) -> list[Axes]:
         """The profile to use instead, or two for a decoder. Empty if none was found."""
         asked = axes_of(review)
         tied = self._with_formulas(asked, review.graph.broken if review.graph else ())
         starts = [asked] if tied == asked else [tied, asked]
-        for start in starts:
-            if profiles := self._prefill_and_decode(start):
-                return profiles
+        if profiles := self._prefill_and_decode(tied):
+            return profiles
         found = [axes for start in starts for axes in islice(self._passing(start), 1)]
+        found = [axes for axes in found if axes != asked]
         # On a tie the formula wins, since with it the sizes in between run too.
         return sorted(found, key=lambda axes: _changes(axes, asked))[:1]
 
@@ -61,7 +64,7 @@ class Adviser:
         return axes if tried.passes and not tried.gaps else None
 
     @cached_property
-    def _cache(self) -> KvCache | None:
+    def cache(self) -> KvCache | None:
         return find_kv_cache(self._analysis, self._reviewer.signature, self._reviewer.accepted)
 
     def _passes(self, axes: Axes) -> bool:
@@ -69,33 +72,25 @@ class Adviser:
 
     def _with_formulas(self, asked: Axes, broken: Iterable[Condition]) -> Axes:
         """Makes an axis of each condition follow from the others, where one plainly should."""
-        axes = dict(asked)
+        formulas = _formulas(asked)
         for condition in islice(broken, _MOST_FORMULAS):
-            condition = substituted(condition, _formulas(axes))
-            totals = self._cache.totals if self._cache else {}
-            options = {
-                n: f.substitute(_formulas(axes))
-                for n, f in totals.items()
-                if n in condition.symbols
-            }
-            options = options or natural_formulas(condition)
+            if self.cache and not condition.symbols.isdisjoint(self.cache.formulas):
+                for name, formula in self.cache.formulas.items():
+                    formulas = _replacing(formulas, name, formula)
+                continue
+            # A formula that was given, and that the graph contradicts, is the first to change.
+            own = {n: f for n, f in natural_formulas(condition).items() if n in _formulas(asked)}
+            options = own or natural_formulas(substituted(condition, formulas))
             # Of two axes that must be equal, the wider keeps its range.
-            for name in sorted(options, key=lambda name: _width(axes[name]))[:1]:
-                if name not in options[name].symbols:
-                    axes |= expanded(_formulas(axes) | {name: options[name]})
-        return axes
+            for name in sorted(options, key=lambda name: _width(asked[name]))[:1]:
+                formulas = _replacing(formulas, name, options[name])
+        return asked | formulas
 
     def _conditions(self, axes: Axes, *, sufficient: bool = False) -> list[Condition]:
         accepted, formulas = self._reviewer.accepted, _formulas(axes)
         doubts = [c for c in self._analysis.undecided if sufficient and c.symbols <= axes.keys()]
         # The conditions that were split into one for each axis let each be repaired on its own.
-        split = [
-            cause.__replace__(guard=cause.guard * TDim.symbol(name))
-            if 0 not in axis.domain
-            else cause
-            for name, axis in accepted.axes.items()
-            for cause in axis.causes
-        ]
+        split = [each for name, axis in accepted.axes.items() for each in axis.conditions(name)]
         own = (*split, *self._reviewer.conditions, *doubts)
         return [substituted(each, formulas) for each in own if each.symbols <= axes.keys()]
 
@@ -103,23 +98,17 @@ class Adviser:
         self, axes: Axes, conditions: Sequence[Condition], movable: Iterable[str]
     ) -> Axes | None:
         ranges, domains = _ranges(axes), self._reviewer.signature.domains
-        steps = {name: given for name, given in ranges.items() if given.step > 1}
-        # The user's own grid is tried first, then one that starts at 0, and then none.
-        for anchor in (1, 0, None) if steps else (None,):
-            grids = {} if anchor is None else steps
-            on_grid = [
-                Condition("divides", given.step, TDim.symbol(name) - given.min * (anchor or 0))
-                for name, given in grids.items()
-            ]
+        steps = {name: given.step for name, given in ranges.items() if given.step > 1}
+        # Steps are kept from the user's min if that works, or else from 0, or else dropped.
+        origins = [{name: ranges[name].min for name in steps}, dict.fromkeys(steps, 0)]
+        for origin in (*origins, {}) if steps else ({},):
+            on_grid = [Condition("divides", steps[n], TDim.symbol(n) - origin[n]) for n in origin]
             if found := repaired([*conditions, *on_grid], domains, ranges, set(movable)):
-                kept = {
-                    name: given for name, given in ranges.items() if tuple(given) == found[name]
+                return axes | {
+                    name: stepped(new.min, new.opt, new.max, steps[name] if name in origin else 1)
+                    for name, new in found.items()
+                    if new != tuple(ranges[name])
                 }
-                moved = {
-                    n: stepped(r.min, r.opt, r.max, grids[n].step if n in grids else 1)
-                    for n, r in found.items()
-                }
-                return axes | moved | kept
         return None
 
     def _passing(self, asked: Axes) -> Iterator[Axes]:
@@ -157,7 +146,7 @@ class Adviser:
 
     def _prefill_and_decode(self, asked: Axes) -> list[Axes]:
         """Where two maxima add up to more than a limit, a profile for each keeps both."""
-        ranges, conditions = _ranges(asked), self._conditions(asked)
+        ranges, conditions = _ranges(asked), self._conditions(asked, sufficient=True)
         top = sizes_at(ranges, "max")
         limits = (c for c in conditions if c.relation == "<=" and not c.holds(top))
         sums = (linear_parts(each.left - each.right) for each in limits)
@@ -166,11 +155,12 @@ class Adviser:
         )
         if pair is None or any(ranges[name].min == ranges[name].max for name in pair):
             return []
-        cache = self._cache
+        cache = self.cache
         past, sequence = sorted(pair, key=lambda n: (not cache or n != cache.past, ranges[n].min))
         profiles = []
         for long, short in ((sequence, past), (past, sequence)):
-            least = ranges[short].min
+            is_decode = cache is not None and short == cache.sequence and ranges[short].step == 1
+            least = 1 if is_decode else ranges[short].min
             others = [name for name in ranges if name != short]
             axes = self._repaired(asked | {short: Range(least, least, least)}, conditions, others)
             if axes is None:
@@ -219,6 +209,12 @@ def _on_a_grid(given: Range, inside: SizeSet, accepted: SizeSet) -> Range:
     low = low if low in accepted or low == given.min else low + step
     high = high if high in accepted else high - step
     return stepped(low, min(max(opt, low), high), high, step)
+
+
+def _replacing(formulas: dict[str, TDim], name: str, formula: TDim) -> dict[str, TDim]:
+    others = {other: each for other, each in formulas.items() if other != name}
+    changed = with_one_of(others, {name: formula})
+    return changed if name in changed else formulas
 
 
 def _cost(axes: Axes, asked: Axes) -> tuple[int, float]:

@@ -7,18 +7,21 @@ from dims64.checking.advice import Adviser, Axes, axes_of
 from dims64.checking.review import Review, Reviewer
 from dims64.errors import UsageError
 from dims64.profile.file.writing import axis_value, key, profiles_text
-from dims64.profile.profile import Profile, ShapeWriter, as_given, spelling_of
+from dims64.profile.profile import Profile, ShapeWriter, ToolSpelling, as_given, spelling_of
 from dims64.profile.ranges import Range
 from dims64.profile.spelling import dim_flag, pasted_words, read_dim
 from dims64.symbolic import TDim
 
 _TRY = "\n  try: "
-_DECODER_PROFILES = ("prefill", "decode")
 
 
 def advice_on_refusals(reviewer: Reviewer, reviews: Sequence[Review]) -> dict[int, str]:
-    """Lines to end a profile's refusals with, by its index."""
-    refused = {i: each for i, each in enumerate(reviews) if not each.faults and each.refusals}
+    """Lines to end a profile's refusals with, or else its doubts, by its index."""
+    refused = {
+        index: each
+        for index, each in enumerate(reviews)
+        if not each.faults and (each.refusals or (each.graph and each.graph.doubts))
+    }
     if not refused:
         return {}
     adviser = Adviser(reviewer)
@@ -27,12 +30,16 @@ def advice_on_refusals(reviewer: Reviewer, reviews: Sequence[Review]) -> dict[in
     is_whole = all(each.passes or index in found for index, each in enumerate(reviews))
     if all(edits.values()) or not is_whole:
         return {index: text for index, text in edits.items() if text}
-    profiles = [p for i, each in enumerate(reviews) for p in _named(each, found.get(i), reviews)]
+    roles = ("prefill", "decode") if adviser.cache else ("first", "second")
+    profiles = [
+        p for i, each in enumerate(reviews) for p in _named(each, found.get(i), reviews, roles)
+    ]
     text = _all_ranges(reviewer, profiles, reviews[0].profile)
-    why = "a profile for prefill and one for decode keep both maxima; " * (
-        len(profiles) > len(reviews)
+    split = (
+        "a profile for prefill and one for decode" if adviser.cache else "a profile for each max"
     )
-    return {max(found): f"\n  {why}this replaces all the ranges{_TRY}{text}"}
+    how = f", with {split}" if len(profiles) > len(reviews) else ""
+    return {max(found): f"\n  this replaces all the ranges{how}{_TRY}{text}"}
 
 
 def advice_on_gaps(reviewer: Reviewer, review: Review) -> str:
@@ -43,14 +50,14 @@ def advice_on_gaps(reviewer: Reviewer, review: Review) -> str:
 def _edits(reviewer: Reviewer, review: Review, new: Axes) -> str:
     """Only the axes that change, under the user's own names. Empty if editing will not do."""
     profile, old = review.profile, axes_of(review)
-    if profile.inputs:
+    if isinstance(spelling := spelling_of(profile), ToolSpelling) and not spelling.takes_dim:
         return ""
     given, spellings = as_given(profile), reviewer.signature.spellings
     keys = {spellings[each].variable: each for each in given if each in spellings}
     changes = {keys.get(name, name): value for name, value in new.items() if value != old[name]}
-    if not changes or not reviewer.review(Profile(given | changes)).passes:
+    if not changes or not reviewer.review(Profile(given | changes, inputs=profile.inputs)).passes:
         return ""
-    if spelling_of(profile) == "toml":
+    if spelling == "toml":
         return _TRY + _block(
             [f"{key(name)} = {axis_value(each)}" for name, each in changes.items()]
         )
@@ -58,14 +65,14 @@ def _edits(reviewer: Reviewer, review: Review, new: Axes) -> str:
 
 
 def _named(
-    review: Review, advice: list[Axes] | None, reviews: Sequence[Review]
+    review: Review, advice: list[Axes] | None, reviews: Sequence[Review], roles: Sequence[str]
 ) -> Iterator[Profile]:
     name = review.profile.name
     if advice is None or len(advice) == 1:
         yield Profile(advice[0] if advice else axes_of(review), name=name)
         return
     prefix = f"{name or reviews.index(review)}-" if len(reviews) > 1 else ""
-    for role, axes in zip(_DECODER_PROFILES, advice, strict=True):
+    for role, axes in zip(roles, advice, strict=True):
         yield Profile(axes, name=prefix + role)
 
 
@@ -74,7 +81,7 @@ def _all_ranges(reviewer: Reviewer, profiles: Sequence[Profile], like: Profile) 
     if spelling == "toml":
         return _block(profiles_text(profiles).replace("\n\n", "\n").splitlines())
     if spelling is not None and like.inputs:
-        return _as_shapes(reviewer, profiles, spelling)
+        return _as_shapes(reviewer, profiles, spelling.write)
     words = []
     for number, profile in enumerate(profiles):
         words += [f"--profile={number}"] * (len(profiles) > 1)

@@ -11,7 +11,7 @@ from dims64.checking.inputs import input_faults, input_warnings, with_given_shap
 from dims64.checking.inspection import unseen_lines
 from dims64.checking.review import Reviewer
 from dims64.core.files import StrPath
-from dims64.core.text import MAX_LINE, shortened
+from dims64.core.text import shortened
 from dims64.core.warning import warn
 from dims64.errors import ProfileError
 from dims64.model.file import OnnxModel, read_model
@@ -96,9 +96,11 @@ def check_declared(
         (notes if force else faults).extend(
             _messages(label, review.refusals, advice.get(index, ""))
         )
+        notes += _messages(label, review.resolution.notes)
+        doubts = review.graph.doubts if review.graph else ()
         gaps = [gap.message for gap in review.gaps]
         notes += _messages(label, gaps, advice_on_gaps(reviewer, review))
-        notes += _messages(label, review.graph.doubts if review.graph else ())
+        notes += _messages(label, doubts, "" if review.refusals else advice.get(index, ""))
     # The plain formulas make the messages. Those that are kept must hold across the ranges.
     kept, assumptions = None, tuple[Condition, ...]()
     if analysis is not None:
@@ -134,8 +136,9 @@ def check_declared(
 
 
 def _messages(label: str, texts: Sequence[str], advice: str = "") -> list[str]:
-    """The advice follows the last, and is never cut, since it is there to be pasted."""
-    messages = [shortened(label + text, MAX_LINE - len("warning: ")) for text in texts]
+    """Long explanations are cut. The advice follows the last message."""
+    lines = (text.partition("\n") for text in texts)
+    messages = [label + first + newline + shortened(rest) for first, newline, rest in lines]
     return [*messages[:-1], *(last + advice for last in messages[-1:])]
 
 

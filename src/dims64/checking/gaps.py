@@ -43,7 +43,7 @@ def find_gaps(
         if name in own and (gap := _gap_along(name, axes, own[name], analysis, accepted))
     ]
     between = [each for each in conditions if len(each.symbols) > 1]
-    return [*found, *_gaps_between(between[:_MOST_CONDITIONS_SEARCHED], own, axes)]
+    return [*found, *_gaps_between(between, own, axes)]
 
 
 def _gap_along(
@@ -76,10 +76,15 @@ def _gaps_between(
     conditions: Sequence[Condition], own: Mapping[str, list[Condition]], axes: Mapping[str, Range]
 ) -> Iterator[Gap]:
     warned: set[frozenset[str]] = set()
+    searches = 0
     for condition in conditions:
         ranges = {name: axes[name] for name in sorted(condition.symbols)}
         if condition.symbols in warned or not may_fail([condition], box_of(ranges)):
             continue
+        searches += 1
+        if searches > _MOST_CONDITIONS_SEARCHED:
+            yield Gap("more conditions between axes may refuse sizes inside the ranges", condition)
+            return
         if example := _counterexample(condition, own, ranges):
             warned.add(condition.symbols)
             where = sizes_text({name: example[name] for name in axes if name in example})

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dims64.analysis import Analysis, first_cause
 from dims64.checking.repair import nearest
 from dims64.profile.ranges import Range, box_of, sizes_at
-from dims64.signature.verdict import assumptions_hold
+from dims64.signature.verdict import Requirements
 from dims64.symbolic import Condition
 from dims64.symbolic.condition import by_axis, first_broken, unguarded
 from dims64.symbolic.sizes import AcceptedSizes
@@ -30,16 +30,15 @@ class GraphCheck:
         self._accepted = accepted
         self._axes, self._order = axes, {name: index for index, name in enumerate(axes)}
         self._points = {end: sizes_at(axes, end) for end in Range._fields}
-        # Where an assumption fails, the formulas may refuse only what a walk with numbers does.
+        requirements = Requirements(self._conditions, analysis.assumptions, True)
+        verdicts = {end: requirements.judge(point) for end, point in self._points.items()}
         self._ends = [
             end
-            for end, point in self._points.items()
-            if assumptions_hold(analysis.assumptions, point) or analysis.broken_at(point)
+            for end, verdict in verdicts.items()
+            if verdict.broken
+            or (not verdict.formulas_hold and analysis.broken_at(self._points[end]))
         ]
-        self._is_refused = {
-            end: end in self._ends and first_broken(self._conditions, point) is not None
-            for end, point in self._points.items()
-        }
+        """Those that do not run."""
         self._analysis = analysis
         self.broken: list[Condition] = []
         """The conditions between axes that were reported."""
@@ -66,7 +65,7 @@ class GraphCheck:
             # A condition between axes may have been split into one for each, which reads better.
             for end, size in given._asdict().items():
                 is_wrong = size in axis.domain and size not in axis.sizes and end not in broken
-                if is_wrong and self._is_refused[end]:
+                if is_wrong and end in self._ends:
                     broken[end] = first_broken(axis.causes, {name: size}) or axis.causes[-1]
             if broken:
                 self.refused.add(name)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dims64.analysis import Analysis, Unseen, analyze
+from dims64.analysis import Analysis, Unseen, all_conditions, analyze
 from dims64.core.files import StrPath
 from dims64.model.file import read_model
 from dims64.profile.buffers import shape_json
@@ -121,7 +121,7 @@ def inspect(model: StrPath) -> Inspection:
     """
     opened = read_model(model)
     analysis = analyze(opened)
-    accepted = accepted_sizes(analysis.conditions, Signature(opened.inputs).domains)
+    accepted = accepted_sizes(all_conditions(analysis), Signature(opened.inputs).domains)
     return Inspection(opened.inputs, opened.outputs, analysis, accepted)
 
 

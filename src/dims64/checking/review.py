@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from dims64.analysis import Analysis
+from dims64.analysis import Analysis, all_conditions
 from dims64.checking.buffers import output_buffer, volume_faults
 from dims64.checking.gaps import Gap, find_gaps
 from dims64.checking.graph_check import GraphCheck, RefusedEnd, refused_ends
@@ -23,7 +23,9 @@ class Reviewer:
         self.signature, self.analysis = signature, analysis
         self.outputs = [output_buffer(spec, analysis) for spec in outputs]
         self.conditions = analysis.conditions if analysis else ()
-        self.accepted = accepted_sizes(self.conditions, signature.domains)
+        self.accepted = accepted_sizes(
+            all_conditions(analysis) if analysis else (), signature.domains
+        )
 
     def review(self, profile: Profile) -> "Review":
         return Review(self, profile)

@@ -1,23 +1,23 @@
 """A profile file to fill in, with what the graph accepts for each axis."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from dims64.checking.inputs import input_faults
 from dims64.checking.inspection import Inspection, inspect
-from dims64.checking.kv_cache import KvCache, find_kv_cache
+from dims64.checking.kv_cache import KvCache, model_formulas
 from dims64.core.files import StrPath
 from dims64.core.layer_names import folded_by_layer
 from dims64.errors import ProfileError
-from dims64.profile.derived import formula_in_name, natural_formulas
 from dims64.profile.file.reading import BLANK
 from dims64.profile.file.writing import axis_value, comments, ends, key, quoted, version_line
 from dims64.profile.ranges import Range
 from dims64.signature.signature import Signature
 from dims64.symbolic import TDim
-from dims64.symbolic.condition import holds_within, substituted
-from dims64.symbolic.sizes import AcceptedSizes, AxisSizes
+from dims64.symbolic.condition import substituted
+from dims64.symbolic.prover.implication import without_implied
+from dims64.symbolic.sizes import AxisSizes
+from dims64.symbolic.sizes.accepted import may_fail
 from dims64.symbolic.sizes.words import state_briefly
 
 _MOST_PLACES, _MOST_CONDITIONS = 3, 8
@@ -36,6 +36,9 @@ def profile_template(model: StrPath) -> str:
     Args:
         model: An ONNX file.
 
+    Returns:
+        TOML, with a "?" for each number that only the user knows.
+
     Raises:
         ProfileError: TensorRT cannot take an input, or the model runs at no size.
         FileError, FormatError, ModelError: As `analyze` does.
@@ -48,8 +51,7 @@ def profile_template(model: StrPath) -> str:
     if never := [condition for condition in accepted.rules if not condition.symbols]:
         raise ProfileError(f"the model cannot run at any size\n  {never[0].explanation}")
     signature = Signature(inputs)
-    cache = find_kv_cache(inspection.analysis, signature, accepted)
-    formulas = _formulas(signature, accepted, cache)
+    formulas, cache = model_formulas(inspection.analysis, signature, accepted)
     values = {
         name: axis_value(formulas[name]) if name in formulas else _blank(axis, least=bool(cache))
         for name, axis in accepted.axes.items()
@@ -86,48 +88,28 @@ def _heading(
             "The model has a KV cache: prefill reads a prompt, and decode adds one token.",
         )
     rules = [substituted(each, formulas) for each in inspection.accepted.rules]
-    if rules := [each for each in rules if not holds_within(each, {})]:
+    box = {name: (a.domain[0], a.domain[-1]) for name, a in inspection.accepted.axes.items()}
+    if rules := without_implied(may_fail(rules, box), box):
         yield from ("", "At min, at opt and at max alike:")
         yield from (
-            f"  {each}" for each in _first_few(list(map(state_briefly, rules)), _MOST_CONDITIONS)
+            f"  {each}"
+            for each in _first_few(list(dict.fromkeys(map(state_briefly, rules))), _MOST_CONDITIONS)
         )
     if inspection.doubts:
         yield from ("", "Part of the graph could not be analysed, so other sizes may fail too:")
         yield from (f"  {doubt}" for doubt in inspection.doubts)
 
 
-def _formulas(
-    signature: Signature, accepted: AcceptedSizes, cache: KvCache | None
-) -> dict[str, TDim]:
-    """For the axes that need no range. What the graph says goes before what a name says."""
-    formulas: dict[str, TDim] = {}
-    free = {cache.past, cache.sequence} if cache else set()
-    if cache is not None:
-        formulas = dict(cache.totals)
-    equalities = [each for each in accepted.rules if each.relation == "==" and each.guard == 1]
-    named = ({name: formula_in_name(name, signature.places)} for name in signature.places)
-    options: Iterable[Mapping[str, TDim | None]] = chain(map(natural_formulas, equalities), named)
-    for candidates in options:
-        for name, formula in candidates.items():
-            if formula is not None and name not in formulas and name not in free:
-                formulas[name] = formula.substitute(formulas)
-                if name in formulas[name].symbols:  # it would follow from itself
-                    del formulas[name]
-                    continue
-                free |= formulas[name].symbols
-                break
-    return formulas
-
-
 def _decoder(
     values: dict[str, str], cache: KvCache, inspection: Inspection
 ) -> dict[str, dict[str, str]]:
     past, sequence = (inspection.accepted.axes[name].sizes for name in (cache.past, cache.sequence))
-    empty = {cache.past: 0} | dict.fromkeys((cache.sequence, *cache.totals), sequence.least)
     others = {
         name: axis.sizes.least for name, axis in inspection.accepted.axes.items() if axis.sizes
     }
-    can_be_empty = inspection.analysis.broken_at(others | empty) is None
+    empty = others | {cache.past: 0}
+    empty |= {name: formula.evaluate(empty) for name, formula in cache.formulas.items()}
+    can_be_empty = inspection.analysis.broken_at(empty) is None
     return {
         "prefill": values | {cache.past: str(0 if can_be_empty else past.least)},
         "decode": values | {cache.sequence: str(sequence.least)},

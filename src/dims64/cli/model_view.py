@@ -64,6 +64,10 @@ def show_engine(manifest: Manifest, as_json: bool) -> None:
     _print_accepted(accepted, checked.conditions_complete)
     print_line()
     print_profiles(checked)
+    if not checked.assumptions_recorded:
+        print_line(
+            "this manifest is of version 1: if the graph scales sizes by floats, build again"
+        )
     for warning in checked.warnings:
         _print_short(f"warned when built: {warning}")
 

@@ -19,12 +19,13 @@ _Record = TypeVar("_Record", bound="Record")
 
 @cache
 def _as_dataclass(kind: Any) -> type:
-    from dataclasses import make_dataclass
+    from dataclasses import field, make_dataclass
 
-    fields = [
-        (name, annotation, getattr(kind, name)) if hasattr(kind, name) else (name, annotation)
-        for name, annotation in kind._annotations.items()
-    ]
+    fields: list[Any] = []
+    for name, annotation in kind._annotations.items():
+        if isinstance(default := getattr(kind, name, None), dict):
+            default = field(default_factory=default.copy)
+        fields.append((name, annotation, default) if hasattr(kind, name) else (name, annotation))
     return make_dataclass(kind.__name__, fields, frozen=True)
 
 

@@ -10,7 +10,7 @@ from dims64.core.warning import warn
 from dims64.errors import ProfileError, UsageError
 from dims64.interop.source import formatted, list_faults, ranged_inputs, refuse
 from dims64.profile.checked import Checked
-from dims64.profile.profile import Profile, spelled
+from dims64.profile.profile import Profile, ToolSpelling, spelled
 from dims64.profile.ranges import Range, ShapeRange
 from dims64.profile.resolved import ResolvedProfile
 from dims64.profile.spelling import EXTENTS, Shape, integers, shown, unquoted
@@ -87,7 +87,7 @@ def provider_profiles(options: Mapping[str, str]) -> list[Profile]:
         Profile(inputs={name: ShapeRange(*(end[name][number] for end in ends)) for name in names})
         for number in range(count)
     ]
-    return spelled(profiles, partial(_shape_flags, keys))
+    return spelled(profiles, ToolSpelling(partial(_shape_flags, keys)))
 
 
 def _shapes(key: str, text: str) -> dict[str, list[Shape]]:

@@ -18,7 +18,7 @@ from dims64.interop.source import (
 )
 from dims64.profile.checked import Checked
 from dims64.profile.polygraphy_names import as_name, as_pattern
-from dims64.profile.profile import Profile, spelled
+from dims64.profile.profile import Profile, ToolSpelling, spelled
 from dims64.profile.ranges import Range, ShapeRange
 from dims64.profile.resolved import ResolvedProfile
 from dims64.profile.spelling import INTEGER_LIST, QUOTES, Shape, integers, shown
@@ -126,7 +126,7 @@ def polygraphy_flag_profiles(flags: Sequence[tuple[str, Sequence[str]]]) -> list
             )
         inputs = {name: ShapeRange(*(_sized(name, end[name]) for end in ends)) for name in latest}
         profiles.append(Profile(inputs=inputs))
-    return spelled(profiles, shape_flags)
+    return spelled(profiles, ToolSpelling(shape_flags))
 
 
 def _entries(flag: str, words: Sequence[str]) -> Iterator[tuple[str, Shape]]:

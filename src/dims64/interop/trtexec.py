@@ -10,7 +10,7 @@ from dims64.errors import ProfileError, UsageError
 from dims64.interop.shell import command_line
 from dims64.interop.source import formatted, list_faults, ranged_inputs, refuse
 from dims64.profile.checked import Checked
-from dims64.profile.profile import Profile, spelled
+from dims64.profile.profile import Profile, ToolSpelling, spelled
 from dims64.profile.ranges import Range, ShapeRange
 from dims64.profile.resolved import ResolvedProfile
 from dims64.profile.spelling import read_dim, read_shapes, shown, unquoted
@@ -77,7 +77,10 @@ def trtexec_profiles(flags: Iterable[tuple[str, str]]) -> list[Profile]:
             )
     profiles = [_profile(groups[number]) for number in range(len(groups))]
     return spelled(
-        profiles, None if any(group["--dim"] for group in groups.values()) else shape_flags
+        profiles,
+        None
+        if any(group["--dim"] for group in groups.values())
+        else ToolSpelling(shape_flags, takes_dim=True),
     )
 
 

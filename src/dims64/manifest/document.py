@@ -64,6 +64,7 @@ def checked_json(checked: Checked) -> dict[str, Any]:
         "conditions": [condition.to_json() for condition in checked.conditions],
         "conditions_complete": checked.conditions_complete,
         "assumptions": [assumption.to_json() for assumption in checked.assumptions],
+        "assumptions_recorded": checked.assumptions_recorded,
         "refused_sizes": [refused._asdict() for refused in checked.refused_sizes],
         "warnings": list(checked.warnings),
     }
@@ -83,7 +84,7 @@ def _profile_json(profile: ResolvedProfile) -> dict[str, Any]:
 
 def upgraded(document: dict[str, Any]) -> dict[str, Any]:
     """A version 1 manifest in the present format. It recorded no assumptions."""
-    return {"assumptions": [], "refused_sizes": []} | document
+    return {"assumptions": [], "assumptions_recorded": False, "refused_sizes": []} | document
 
 
 def read_checked(fields: Fields) -> Checked:
@@ -108,7 +109,19 @@ def read_checked(fields: Fields) -> Checked:
     complete = fields.one("conditions_complete", bool)
     warnings = fields.many("warnings", str)
     refused = tuple(map(_read_refused, fields.tables("refused_sizes")))
-    return Checked(inputs, outputs, profiles, conditions, complete, warnings, assumptions, refused)
+    if any(each.sizes.keys() != signature.places.keys() for each in refused):
+        fields.refuse("refused_sizes", "do not name the inputs' axes")
+    return Checked(
+        inputs,
+        outputs,
+        profiles,
+        conditions,
+        complete,
+        warnings,
+        assumptions,
+        refused,
+        assumptions_recorded=fields.optional("assumptions_recorded", bool) is not False,
+    )
 
 
 def _read_condition(fields: Fields) -> Condition:

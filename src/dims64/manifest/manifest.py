@@ -80,7 +80,12 @@ class Manifest(Record):
         return data
 
     def save_with(self, engine: memoryview, path: StrPath) -> None:
-        """Writes the engine to `path`, and this beside it. Neither is replaced until both fit."""
+        """Writes the engine to `path`, and this beside it. Neither is replaced until both fit.
+
+        Raises:
+            FileError: A file cannot be written.
+            UsageError: It would replace a model, or a `.json` file that is no manifest.
+        """
         require_replaceable(path)
         with replacing(manifest_of(path)) as own:
             own.write(json.dumps(self.to_json(), indent=2).encode() + b"\n")
@@ -104,7 +109,7 @@ class Manifest(Record):
 
         Raises:
             RequestError: The engine does not take the request. It names each axis that is wrong.
-            ShapeError, ShapeTypeError: A name is no input's, or a shape is none.
+            ShapeError, ShapeTypeError: A name is no input's, or a shape is not integers.
         """
         return self._planner.plan(shapes, values)
 
@@ -118,11 +123,12 @@ class Manifest(Record):
             values: Shape tensors' values, if they are known. They are never changed.
 
         Returns:
-            Every input's shape. Where there is a choice, the one with the fewest elements.
+            Every input's shape. Where there is a choice, the one with the fewest elements, or
+            after a long search one that cannot be lowered on any one axis.
 
         Raises:
             RequestError: The engine takes no shapes that large.
-            ShapeError, ShapeTypeError: A name is no input's, or a shape is none.
+            ShapeError, ShapeTypeError: A name is no input's, or a shape is not integers.
         """
         return self._planner.pad(shapes, values)
 

@@ -1,6 +1,8 @@
 """The least sizes, no smaller than a request's, that one profile takes."""
 
-from collections.abc import Callable, Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Mapping
+from functools import partial
 from heapq import heappop, heappush
 
 from dims64.manifest.profile_limits import ProfileLimits
@@ -10,7 +12,7 @@ from dims64.symbolic.condition import by_axis, substituted
 from dims64.symbolic.sizes import SizeSet, solve_axis
 from dims64.symbolic.sizes.accepted import along
 
-MOST_TRIES = 4096
+MOST_TRIES = 512
 """Past this many points, the search settles for sizes that cannot be lowered on any one axis."""
 
 Point = dict[str, int]
@@ -74,13 +76,27 @@ class Padder:
                     if (key := tuple(grown.values())) not in seen:
                         seen.add(key)
                         heappush(queue, (self._cost(self._limits.completed(grown)), key))
-        nearest = (
-            dict(zip(names, key, strict=True)) for _, key in [(0, tuple(start.values())), *queue]
-        )
-        for point in nearest:
-            if jumps := list(self._jumps(point, least)):
-                return min(jumps, key=self._cost)
+        orders = (names[first:] + names[:first] for first in range(len(names)))
+        found = filter(None, (self._greedy(start, order, least) for order in orders))
+        return min(found, key=self._cost, default=None)
+
+    def _greedy(self, start: Point, order: list[str], least: Mapping[str, int]) -> Point | None:
+        """Grows the axes one after another, each only if those before it were not enough."""
+        point = dict(start)
+        for name in order:
+            if (size := self._least_along(name, point, start, least)) is not None:
+                point[name] = size
+                for grown in order:  # one that went to its greatest may have gone too far
+                    point[grown] = self._least_along(grown, point, start, least) or point[grown]
+                return self._judge(point, least)[0]
+            if name not in self._values:
+                sizes = range(point[name], self._sizes[name].greatest + 1)
+                beyond = bisect_left(sizes, True, key=partial(self._is_too_far, name, point, least))
+                point[name] = self._sizes[name].at_most(sizes[max(beyond - 1, 0)]) or point[name]
         return None
+
+    def _is_too_far(self, name: str, point: Point, least: Mapping[str, int], size: int) -> bool:
+        return not self._is_in_reach(point | {name: size}, least)
 
     def _with_request(self, point: Point, least: Mapping[str, int]) -> list[Condition]:
         derived = self._limits.derived.items()
@@ -99,13 +115,14 @@ class Padder:
                     return False
         return True
 
-    def _jumps(self, point: Point, least: Mapping[str, int]) -> Iterator[Point]:
-        """The points that are taken once a single axis has grown as little as it can."""
-        conditions = self._with_request(point, least)
-        for name in sorted(point.keys() - self._values):
-            room = self._limits.profile.axes[name].sizes
-            size = along(conditions, name, point, room).sizes.at_least(point[name])
-            if size is not None:
-                full, blamed = self._judge(point | {name: size}, least)
-                if blamed is None:
-                    yield full
+    def _least_along(
+        self, name: str, point: Point, start: Point, least: Mapping[str, int]
+    ) -> int | None:
+        """The least size of one axis that is taken with the others as they are."""
+        room = self._limits.profile.axes[name].sizes
+        size = along(self._with_request(point, least), name, point, room).sizes.at_least(
+            start[name]
+        )
+        if size is None or (name in self._values and size != point[name]):
+            return None
+        return size if self._judge(point | {name: size}, least)[1] is None else None

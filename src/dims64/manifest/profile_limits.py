@@ -26,7 +26,9 @@ class ProfileLimits:
             c for c in checked.conditions if not holds_within(substituted(c, self.derived), box)
         ]
         self.requirements = Requirements(
-            conditions, checked.assumptions, checked.conditions_complete
+            conditions,
+            checked.assumptions,
+            checked.conditions_complete and checked.assumptions_recorded,
         )
 
     def completed(self, sizes: dict[str, int]) -> dict[str, int]:
@@ -59,10 +61,9 @@ class ProfileLimits:
 
     def misses(self, sizes: Mapping[str, int]) -> Iterator[tuple[str, str]]:
         """Each axis that the profile does not hold, with what it must be."""
-        derived, outside = self.derived_sizes(sizes), set()
+        derived = self.derived_sizes(sizes)
         for name, given in self.profile.axes.items():
             if name not in self.derived and name in sizes and sizes[name] not in given.sizes:
-                outside.add(name)
                 steps = f" in steps of {given.step}" if given.step > 1 else ""
                 yield (
                     name,
@@ -71,7 +72,11 @@ class ProfileLimits:
                     else str(given.min),
                 )
         for name, formula in self.derived.items():
-            if name in sizes and sizes[name] != derived.get(name) and not formula.symbols & outside:
+            if (
+                name in sizes
+                and sizes[name] != derived.get(name)
+                and formula.symbols <= sizes.keys()
+            ):
                 yield name, f"{formula}, which is {derived.get(name, 'undefined')}"
 
     @cached_property

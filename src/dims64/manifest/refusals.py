@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, reduce
 
-from dims64.errors import RequestError
+from dims64.core.dims import INT64_MAX
+from dims64.errors import ShapeError
 from dims64.manifest.profile_limits import ProfileLimits
 from dims64.profile.checked import Checked
 from dims64.signature.signature import Mismatch
@@ -11,6 +12,33 @@ from dims64.symbolic import Condition
 from dims64.symbolic.sizes.accepted import accepted_sizes, requirement
 from dims64.symbolic.sizes.sets import SizeSet
 from dims64.symbolic.sizes.words import state_briefly
+
+
+class RequestError(ShapeError):
+    """A request that an engine does not take. The attributes describe its first wrong axis.
+
+    Each is None where it does not apply, as `axis` for a wrong rank.
+    """
+
+    input: str | None = None
+    axis: int | None = None
+    """Its index in that input, or for a shape tensor the index of the value."""
+    axis_name: str | None = None
+    size: int | None = None
+    _allowed: SizeSet | Callable[[], SizeSet] | None = None
+
+    @property
+    def allowed(self) -> SizeSet | None:
+        """The sizes that the engine takes there, with the request's other axes as they are.
+
+        It supports `in`, `len` and iteration, and has `least`, `greatest` and `at_least(size)`.
+        """
+        if callable(self._allowed):  # solved on demand, so that refusing stays quick
+            self._allowed = self._allowed()
+        return self._allowed
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), self.args, vars(self) | {"_allowed": self.allowed}
 
 
 class Refusals:
@@ -61,7 +89,7 @@ class Refusals:
                 message = f"{places[name][0]} is {size}, but can be at most {most}; {advice}"
                 return self._at_axis(message, name, least)
         where = ", ".join(f"{name}={size}" for name, size in least.items())
-        return RequestError(f"the engine takes no shapes as large as {where}; {advice}")
+        return RequestError(f"found no shapes as large as {where} that the engine takes; {advice}")
 
     def of_condition(self, broken: Condition, sizes: Mapping[str, int]) -> RequestError:
         own = tuple((name, size) for name, size in sizes.items() if name in broken.symbols)
@@ -72,7 +100,10 @@ class Refusals:
 
     def of_sizes(self, sizes: Mapping[str, int], explanation: str) -> RequestError:
         where = ", ".join(f"{name}={size}" for name, size in sizes.items())
-        return RequestError(f"the model cannot run at {where}\n  {explanation}")
+        message = f"the model cannot run at {where}\n  {explanation}"
+        return (
+            self._at_axis(message, min(sizes), sizes) if len(sizes) == 1 else RequestError(message)
+        )
 
     def _find_wrong_axis(
         self, broken: Condition, sizes: Sequence[tuple[str, int]]
@@ -103,6 +134,11 @@ class Refusals:
             nearest = (
                 each for each, n in zip(self._limits, others, strict=True) if n == min(others)
             )
-            return reduce(SizeSet.union, (each.allowed(name, sizes) for each in nearest))
+            allowed = reduce(SizeSet.union, (each.allowed(name, sizes) for each in nearest))
+            for refused, _ in self._checked.refused_sizes:
+                if refused == {**sizes, name: refused[name]}:
+                    below = allowed.between(-INT64_MAX, refused[name] - 1)
+                    allowed = below.union(allowed.between(refused[name] + 1, INT64_MAX))
+            return allowed
 
         return find

@@ -12,6 +12,7 @@ from dims64.errors import ShapeError, ShapeOverflowError
 from dims64.layout.formats import check_format, padded_bytes
 from dims64.profile.ranges import Range, box_of
 from dims64.signature.spec import Axis, TensorSpec
+from dims64.signature.verdict import Requirements
 from dims64.symbolic import Condition, ShapeFact, TDim
 from dims64.symbolic.condition import holds_within
 from dims64.symbolic.tdim import is_symbol
@@ -52,7 +53,7 @@ class Buffer(TensorSpec, Record):
             return None
         needed = self.shape.symbols.union(*(each.symbols for each in self.assumptions))
         sizes = {name: getattr(axes[name], end) for name in needed if name in axes}
-        if not all(c.symbols <= sizes.keys() and c.holds(sizes) for c in self.assumptions):
+        if Requirements(self.assumptions, (), True).judge(sizes).runs is not True:
             return (None,) * self.shape.rank
         return tuple(_extent_at(extent, sizes) for extent in self.shape)
 

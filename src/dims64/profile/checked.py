@@ -33,6 +33,8 @@ class Checked(Record):
     """What the conditions and the outputs' shapes rest on, unless it holds in every profile."""
     refused_sizes: tuple[RefusedSizes, ...] = ()
     """Only a forced build has any."""
+    assumptions_recorded: bool = True
+    """False for a manifest of version 1, whose formulas may be off by one where float32 rounds."""
 
     @cached_property
     def signature(self) -> Signature:

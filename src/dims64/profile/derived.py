@@ -1,5 +1,6 @@
 """Axes that follow from other axes: by a user's formula, by their names, or by the graph."""
 
+from bisect import bisect_left
 from collections.abc import Container, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from math import gcd
@@ -9,6 +10,7 @@ from dims64.profile.ranges import Range, box_of, sizes_at, stepped
 from dims64.symbolic import Condition, TDim
 from dims64.symbolic.arithmetic import linear_parts
 from dims64.symbolic.prover.implication import within
+from dims64.symbolic.sizes import solve_axis
 from dims64.symbolic.tdim import is_symbol
 
 
@@ -48,8 +50,9 @@ def formula_range(formula: TDim, axes: Mapping[str, Range]) -> Range:
     low, high = (formula.evaluate(sizes_at(used, end)) for end in ("min", "max"))
     # Bounds may be loose, so the ends' own values are preferred wherever they are the extremes.
     least, greatest = context.bounds(formula)
-    low = low if context.prove_at_most(low, formula) else int(least)
-    high = high if context.prove_at_most(formula, high) else int(greatest)
+    low = low if context.prove_at_most(low, formula) else _least(formula, used, int(least), low)
+    if not context.prove_at_most(formula, high):
+        high = -_least(-formula, used, -int(greatest), -high)
     coefficients, _ = linear_parts(formula) or ({}, 0)
     steps = [
         by * used[name].step for name, by in coefficients.items() if len(used[name].sizes[:2]) > 1
@@ -57,22 +60,43 @@ def formula_range(formula: TDim, axes: Mapping[str, Range]) -> Range:
     return stepped(low, opt, high, gcd(*steps) or 1)
 
 
-def without_helpers(formulas: Mapping[str, TDim], axes: Container[str]) -> dict[str, TDim]:
-    """The formulas that can be told from a request, which gives sizes for `axes` only.
+def _least(formula: TDim, axes: Mapping[str, Range], bound: int, reached: int) -> int:
+    """The least value of a formula of one axis, which lies from `bound` to `reached`.
+
+    With more axes it is just `bound`.
+    """
+    if len(axes) > 1:
+        return bound
+    ((name, given),) = axes.items()
+
+    def is_reached(value: int) -> bool:
+        return bool(solve_axis([Condition("<=", formula, value)], name, given.sizes).sizes)
+
+    return bound + bisect_left(range(bound, reached), True, key=is_reached)
+
+
+def without_helpers(
+    formulas: Mapping[str, TDim], axes: Container[str]
+) -> tuple[dict[str, TDim], list[str]]:
+    """The formulas over `axes` alone, which a request can be held to, and the names of the rest.
 
     With `H = 32*n` and `W = 64*n`, where n is no axis, H keeps just its range and W follows from H.
     """
     helpers: dict[str, TDim] = {}
-    kept = {}
+    pending = dict(formulas)
     for name, formula in formulas.items():
-        formula = formula.substitute(helpers)
         coefficients, offset = linear_parts(formula) or ({}, 0)
-        if all(each in axes for each in formula.symbols):
-            kept[name] = formula
-        elif len(coefficients) == 1:
-            ((helper, coefficient),) = coefficients.items()
-            helpers[helper] = (TDim.symbol(name) - offset) // coefficient
-    return kept
+        for helper, coefficient in coefficients.items() if len(coefficients) == 1 else ():
+            if helper not in axes and helper not in helpers:
+                helpers[helper] = (TDim.symbol(name) - offset) // coefficient
+                del pending[name]
+                for other, own in pending.items():  # a whole multiple needs no division
+                    by = (linear_parts(own) or ({}, 0))[0].get(helper, 0)
+                    if by % coefficient == 0:
+                        pending[other] = own + by // coefficient * (TDim.symbol(name) - formula)
+    rest = {name: formula.substitute(helpers) for name, formula in pending.items()}
+    kept = {name: f for name, f in rest.items() if all(each in axes for each in f.symbols)}
+    return kept, [name for name in rest if name not in kept]
 
 
 def implied_formulas(conditions: Iterable[Condition], known: Iterable[str]) -> dict[str, TDim]:
@@ -109,3 +133,11 @@ def natural_formulas(condition: Condition) -> dict[str, TDim]:
         for alone, other in sides
         if is_symbol(alone) and other.symbols and not alone.symbols & other.symbols
     }
+
+
+def with_one_of(formulas: dict[str, TDim], options: Mapping[str, TDim]) -> dict[str, TDim]:
+    """Adds the first option whose axis has no formula yet, and would not follow from itself."""
+    for name, option in options.items():
+        if name not in formulas and name not in (new := option.substitute(formulas)).symbols:
+            return {n: each.substitute({name: new}) for n, each in formulas.items()} | {name: new}
+    return formulas

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from dims64.profile.derived import formula_range
-from dims64.profile.profile import Profile
+from dims64.profile.profile import Profile, symbols_of
 from dims64.profile.ranges import Range, ShapeRange
 from dims64.signature.signature import Signature
 from dims64.signature.spec import TensorSpec
@@ -31,4 +31,7 @@ def input_ranges(
     """The range of each axis of an entry in `Profile.inputs`."""
     if isinstance(given, ShapeRange):
         return given.axes(name)
-    return [Range(*formula_range(extent, axes)) for extent in given]
+    ranges = [formula_range(extent, axes) for extent in given]
+    # Only a step that the user gave is kept, so that `2*S` takes the same sizes as its shapes do.
+    has_step = any(axes[name].step > 1 for name in symbols_of(given))
+    return ranges if has_step else [Range(*each) for each in ranges]

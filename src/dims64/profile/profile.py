@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from reprlib import repr as brief
 from types import MappingProxyType
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from dims64.core.extents import read_axes, read_integer
 from dims64.core.text import listing
@@ -17,7 +17,15 @@ from dims64.symbolic import TDim
 
 ShapeWriter: TypeAlias = Callable[[Sequence[ResolvedProfile], Sequence[str]], Iterable[str]]
 """Gives a tool's flags for some profiles and the names of their ranged inputs."""
-Spelling: TypeAlias = Literal["toml"] | ShapeWriter | None
+
+
+class ToolSpelling(NamedTuple):
+    write: ShapeWriter
+    takes_dim: bool = False
+    """Whether `--dim` may stand among its flags."""
+
+
+Spelling: TypeAlias = Literal["toml"] | ToolSpelling | None
 """How a profile was written, so that advice can be written the same way. None is `--dim`."""
 
 
@@ -59,7 +67,7 @@ class Profile:
 
     @property
     def axes(self) -> Mapping[str, Range]:
-        """The axes that were given a range."""
+        """The axes that were given a range. `suggest` gives one for its derived axes too."""
         return MappingProxyType(self._axes)
 
     @property
@@ -83,7 +91,7 @@ class Profile:
             setattr(self, name, value)
 
     def _values(self) -> tuple[object, ...]:
-        parts = self.axes, self.derived, self.inputs
+        parts: tuple[Mapping[str, object], ...] = as_given(self), self.inputs
         return (*(frozenset(part.items()) for part in parts), self.name)
 
     def __eq__(self, other: object) -> bool:
@@ -120,6 +128,12 @@ Profiles: TypeAlias = _OneProfile | Sequence[_OneProfile] | None
 def as_given(profile: Profile) -> dict[str, Range | TDim]:
     """Each axis's range or formula."""
     return {**profile.axes, **profile.derived}
+
+
+def with_formulas(profile: Profile, formulas: Mapping[str, TDim]) -> Profile:
+    """The formulas go before the ranges of those axes, which stay in `axes` to be read."""
+    profile._derived |= formulas
+    return profile
 
 
 def spelled(profiles: list[Profile], spelling: Spelling) -> list[Profile]:

@@ -89,6 +89,9 @@ class SteppedRange(Range):
 
     __hash__ = Range.__hash__
 
+    def _replace(self, **changes: int) -> Range:  # type: ignore[override]
+        return stepped(**self.to_json() | changes)
+
     def __str__(self) -> str:
         return f"{self.min}:{self.opt}:{self.max}:{self.step}"
 

@@ -6,9 +6,15 @@ from dims64.core.text import choices, listing
 from dims64.errors import ProfileError, ShapeError
 from dims64.profile.derived import expanded, formula_in_name, formula_range, without_helpers
 from dims64.profile.inputs import input_ranges, matching_inputs
-from dims64.profile.profile import Profile, symbols_of
-from dims64.profile.ranges import Range, disorder
-from dims64.profile.resolved import ResolvedProfile, range_fault, resolved_profile, shape_range
+from dims64.profile.profile import Profile, as_given, symbols_of
+from dims64.profile.ranges import Range
+from dims64.profile.resolved import (
+    ResolvedProfile,
+    order_fault,
+    range_fault,
+    resolved_profile,
+    shape_range,
+)
 from dims64.profile.spelling import dim_flag
 from dims64.signature.limits import volume_fault
 from dims64.signature.signature import Place, Signature
@@ -19,23 +25,28 @@ from dims64.symbolic import TDim
 class Resolution:
     """Works out one profile's ranges, and collects all its faults rather than the first."""
 
-    def __init__(self, profile: Profile, signature: Signature) -> None:
+    def __init__(self, profile: Profile, signature: Signature, *, partial: bool = False) -> None:
+        """With `partial`, axes may be left out, and a formula over those gets no range."""
         self.faults: list[str] = []
         self.axes: dict[str, Range] = {}
         """The ranges that are sound, which is all of them if there are no faults."""
         self.derived: dict[str, TDim] = {}
+        self.notes: list[str] = []
         self._profile = profile
         self._signature, self._places = signature, signature.places
         self._inputs = signature.inputs.values()
         self._claims: dict[str, tuple[Range, str]] = {}
         self._mentioned: set[int | str] = set()
         self._read_axes()
-        self._read_inputs()
         formulas = self._read_formulas()
+        self._read_inputs()
+        self._read_minus_one()
+        formulas |= self._formulas_in_names()
         self._report_unused(formulas)
         self._derive(formulas)
         self._check_ranges()
-        self._report_missing()
+        if not partial:
+            self._report_missing()
 
     def resolved(self) -> ResolvedProfile:
         return resolved_profile(self._profile.name, self.axes, self.derived, self._signature)
@@ -47,11 +58,11 @@ class Resolution:
 
     def _read_axes(self) -> None:
         for key, given in self._profile.axes.items():
-            if place := self._place(key):
+            if key not in self._profile.derived and (place := self._place(key)):
                 self._claim(place, given, f"the range for {key!r}")
 
     def _read_formulas(self) -> dict[str, TDim]:
-        """Those given and those in axes' names, over the axes' own names."""
+        """The formulas that were given, over the axes' own names."""
         profile, formulas = self._profile, {}
         known = {*self._places, *profile.axes, *profile.derived}
         for key, formula in profile.derived.items():
@@ -72,18 +83,29 @@ class Resolution:
                 {n: TDim.symbol(v) if isinstance(v, str) else v for n, v in variables.items()}
             )
             self._mentioned.add(name)
-        for name in self._places:
-            if name not in self._mentioned and (named := formula_in_name(name, known)) is not None:
-                formulas[name] = named
-                self._mentioned.add(name)
         return formulas
+
+    def _formulas_in_names(self) -> dict[str, TDim]:
+        known = {*self._places, *as_given(self._profile)}
+        unmentioned = (name for name in self._places if name not in self._mentioned)
+        formulas = {name: f for name in unmentioned if (f := formula_in_name(name, known))}
+        self._mentioned.update(formulas)
+        return formulas
+
+    def _read_minus_one(self) -> None:
+        """The first release took "-1" for a name, so its range goes to the axes that have none."""
+        if "-1" in self._profile.axes and "-1" not in self._places:
+            for name, (place, *_) in self._places.items():
+                if name == place.owner.slot(place.position) and name not in self._mentioned:
+                    self._claim(place, self._profile.axes["-1"], "the range for '-1'")
+                    self._mentioned.add("-1")
 
     def _report_unused(self, formulas: Mapping[str, TDim]) -> None:
         """A name that is no axis may still serve in a formula or a symbolic shape."""
         used = set[str]().union(
             *map(symbols_of, self._profile.inputs.values()), *(f.symbols for f in formulas.values())
         )
-        keys = (*self._profile.axes, *self._profile.derived)
+        keys = [key for key in as_given(self._profile) if key != "-1" or key not in self._mentioned]
         self.faults[:0] = [
             self._unknown_axis(k) for k in keys if k not in used and not self._place(k)
         ]
@@ -95,20 +117,27 @@ class Resolution:
         except ProfileError as error:
             self.faults += error.faults
             return
+        helpers = (name for name in self._profile.axes if not self._place(name))
+        self.faults += filter(None, (order_fault(repr(name), known[name]) for name in helpers))
         usable = {}
         for name, places in self._places.items():
-            if name in formulas and formulas[name].symbols <= known.keys():
-                used = (known[each] for each in formulas[name].symbols)
-                if not all(each.is_ordered and each.step > 0 for each in used):
-                    helpers = formulas[name].symbols - self._places.keys()
-                    self.faults += (disorder(repr(each), known[each]) for each in sorted(helpers))
-                    continue
+            if name in formulas and not formulas[name].symbols <= known.keys():
+                if all(each in known or each in self._places for each in formulas[name].symbols):
+                    usable[name] = formulas[name]  # an axis of it has no range
+            elif name in formulas:
+                if any(order_fault(each, known[each]) for each in formulas[name].symbols):
+                    continue  # that range is reported on its own
                 try:
                     self._claim(places[0], formula_range(formulas[name], known), "its formula")
                     usable[name] = formulas[name]
                 except (ShapeError, OverflowError) as error:
                     self.faults.append(f"the formula for {name!r} has no value: {error}")
-        self.derived = without_helpers(usable, self._places)
+        self.derived, loose = without_helpers(usable, self._places)
+        self.notes += (
+            f"no request shows all the names in {usable[name]}, so only the range of {name!r} is "
+            "kept; write its formula over the model's own axes"
+            for name in loose
+        )
 
     def _unknown_axis(self, key: str) -> str:
         for spec in self._inputs:

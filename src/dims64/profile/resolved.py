@@ -35,8 +35,8 @@ def shape_range(spec: TensorSpec, axes: Mapping[str, Range]) -> ShapeRange:
     )
 
 
-def range_fault(place: Place, given: Range) -> str | None:
-    """What keeps this from being the range of an axis, whatever the graph."""
+def order_fault(place: object, given: Range) -> str | None:
+    """What keeps min, opt, max and step from making a range. `place` names it."""
     if not given.is_ordered:
         return disorder(str(place), given)
     if given.step < 1:
@@ -47,6 +47,13 @@ def range_fault(place: Place, given: Range) -> str | None:
                 f"{place} goes from {given.min} in steps of {given.step}, which miss its {end}, "
                 f"{size}; make that {size - spare} or {size - spare + given.step}"
             )
+    return None
+
+
+def range_fault(place: Place, given: Range) -> str | None:
+    """What keeps this from being the range of an axis, whatever the graph."""
+    if fault := order_fault(place, given):
+        return fault
     if place.owner.is_shape_tensor:
         fits = str(place.owner.dtype) == "int64" or -(2**31) <= given.min <= given.max < 2**31
         return None if fits else f"{place} has the range {given}, which does not fit its int32"

@@ -60,6 +60,8 @@ class Request(NamedTuple):
 
 
 class Signature:
+    """A model's inputs, with their dynamic axes by name."""
+
     def __init__(self, inputs: Iterable[TensorSpec]) -> None:
         self.inputs = {spec.name: spec for spec in inputs}
         self.places: dict[str, list[Place]] = {}
@@ -108,7 +110,7 @@ class Signature:
         return self.inputs[name]
 
     def bind(self, shapes: Shapes, values: Values, *, padding: bool = False) -> Request:
-        """Gives each axis its size. It raises only for what is no request at all.
+        """Gives each axis its size. A wrong size is a `Mismatch`; a wrong name or type raises.
 
         With `padding`, extents are lower bounds, so an axis takes the largest that it is given.
         """

@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from math import prod
 from typing import TypeAlias
 
-from dims64.analysis import Analysis
+from dims64.analysis import Analysis, affordable_walks
+from dims64.checking.kv_cache import model_formulas
 from dims64.checking.repair import repaired_point
 from dims64.core.text import listing
 from dims64.errors import UsageError
-from dims64.profile.derived import formula_in_name, implied_formulas
+from dims64.profile.derived import implied_formulas
 from dims64.profile.ranges import Range, sizes_at
 from dims64.signature.limits import MAX_EXTENT, MAX_VOLUME
 from dims64.signature.signature import Signature
@@ -23,7 +24,6 @@ from dims64.symbolic.sizes.words import state
 Point: TypeAlias = tuple[int, ...]
 """A size for each of `Constraints.axes`."""
 _MOST_NODES_WALKED = 50_000  # well under a second
-_NODES_A_WALK = 10  # what starting a walk costs
 
 
 class Constraints:
@@ -44,7 +44,7 @@ class Constraints:
             if name not in hidden
         ]
         self._walked: dict[Point, Condition | None] = {}
-        self._most_walks = _MOST_NODES_WALKED // (len(list(analysis.tensor_names)) + _NODES_A_WALK)
+        self._most_walks = affordable_walks(analysis, _MOST_NODES_WALKED)
         self.gave_up = False
         self.is_complete = analysis.is_complete
         self._analysis, self._given = analysis, given
@@ -54,12 +54,13 @@ class Constraints:
         self.axes = tuple(
             name for name in self.accepted.axes if name not in given and name not in hidden
         )
+        natural = model_formulas(analysis, Signature(inputs), self.accepted)[0]
         self.named = {
             name: formula
-            for name in self.axes
-            if name not in derived and (formula := formula_in_name(name, self.axes)) is not None
+            for name, formula in natural.items()
+            if {name, *formula.symbols} <= set(self.axes) - derived.keys()
         }
-        """The axes whose names are formulas of others."""
+        """The formulas that the graph or the axes' names suggest."""
         self._sizes: dict[str, SizeSet] = {}
         of_axis = by_axis(conditions)
         own = [each for name in self.axes for each in self._own(name, of_axis.get(name, []))]
@@ -68,7 +69,7 @@ class Constraints:
             condition
             for each in (*(c for c in conditions if len(c.symbols) > 1), *_volumes(inputs))
             if each.symbols <= self.accepted.axes.keys()
-            for condition in _without(given, substituted(each, hidden))
+            for condition in _at_given_ends(given, substituted(each, hidden))
         ]
         self.conditions = (*own, *unproved(without_implied(between, box), box))
         self.assumptions = [
@@ -89,9 +90,7 @@ class Constraints:
                 yield Condition("<=", TDim(1), symbol, explanation=broken[0].explanation)
             else:
                 parts.append(range(1))
-        for cause in (*axis.causes, *axis.unsolved):
-            is_wrong_at_0 = range(1) in parts and not cause.holds({name: 0})  # it was simplified
-            yield cause.__replace__(guard=cause.guard * symbol) if is_wrong_at_0 else cause
+        yield from axis.conditions(name) if range(1) in parts else (*axis.causes, *axis.unsolved)
         self._sizes[name] = SizeSet(parts)
 
     def formulas(self, logged: Collection[str]) -> dict[str, TDim]:
@@ -164,7 +163,7 @@ def _volumes(inputs: Sequence[Declared]) -> Iterator[Condition]:
             yield Condition("<=", TDim(prod(extents)), TDim(MAX_VOLUME), explanation=why)
 
 
-def _without(given: Mapping[str, Range], condition: Condition) -> Iterator[Condition]:
+def _at_given_ends(given: Mapping[str, Range], condition: Condition) -> Iterator[Condition]:
     """The condition at each end of the given ranges. `check` sees to those on them alone."""
     names = condition.symbols & given.keys()
     if names == condition.symbols or holds_within(condition, {}):

@@ -13,11 +13,10 @@ from dims64.checking.inputs import input_faults
 from dims64.checking.review import Reviewer
 from dims64.core.extents import read_integer
 from dims64.core.files import StrPath
-from dims64.core.text import choices
 from dims64.core.warning import warn
 from dims64.errors import ModelError, ProfileError, UsageError
 from dims64.model.file import read_model
-from dims64.profile.profile import Profile, as_given
+from dims64.profile.profile import Profile, as_given, with_formulas
 from dims64.profile.ranges import Range
 from dims64.profile.resolve import Resolution
 from dims64.signature.signature import Signature
@@ -76,7 +75,11 @@ def suggest(
         raise ProfileError("\n  ".join(["the model can run none of the requests", *lines]))
 
     kept = smallest_share(seen.points, share)
-    shared: dict[str, Range | TDim] = {**given, **derived, **_true_names(constraints, seen.points)}
+    shared: dict[str, Range | TDim] = {
+        **given,
+        **derived,
+        **_true_formulas(constraints, seen.points),
+    }
     choice = _choice(choose(kept, count, constraints), seen.points, constraints, shared)
     single = (
         choice
@@ -132,23 +135,18 @@ def _read_ranges(
 ) -> tuple[dict[str, Range], dict[str, TDim]]:
     """The ranges and the formulas that every profile is to have."""
     signature, given = Signature(inputs), as_given(Profile(ranges))
-    named: set[int | str] = set()
-    for key in given:
-        if key not in signature.spellings:
-            raise ProfileError(f"there is no axis {key!r}; {choices(key, signature.places)}")
-        named.add(signature.spellings[key].variable)
-    # The logged axes get a stand-in, so that only faults in the given ranges are reported.
-    logged = {name: 1 for name in signature.places if name not in named}
-    if not logged:
+    named = {signature.spellings[key].variable for key in given if key in signature.spellings}
+    if named >= signature.places.keys():
         raise UsageError("every axis is given a range, so none is left to choose from the log")
-    resolution = Resolution(Profile({**logged, **given}), signature)
+    resolution = Resolution(Profile(given), signature, partial=True)
     _require_sound(resolution.faults)
-    free = (name for name in signature.places if name in named and name not in resolution.derived)
-    return {name: resolution.axes[name] for name in free}, resolution.derived
+    free = (name for name in resolution.axes if name in named and name not in resolution.derived)
+    derived = {name: formula for name, formula in resolution.derived.items() if name in named}
+    return {name: resolution.axes[name] for name in free}, derived
 
 
-def _true_names(constraints: Constraints, points: Points) -> dict[str, TDim]:
-    """The formulas in axes' names that every request bears out."""
+def _true_formulas(constraints: Constraints, points: Points) -> dict[str, TDim]:
+    """The formulas that the model suggests, and that every request bears out."""
     sizes, count = dict(zip(constraints.axes, points.sizes, strict=True)), len(points.weights)
     named = constraints.named.items()
     return {name: f for name, f in named if np.array_equal(evaluate(f, sizes, count), sizes[name])}
@@ -163,9 +161,10 @@ def _choice(
     used = [(box, int(n)) for box, n in zip(boxes, requests[:-1], strict=True) if n]
     profiles = []
     for index, (box, _) in enumerate(used):
-        axes = {**dict(zip(constraints.axes, zip(*box, strict=True), strict=True)), **shared}
+        axes = {**shared, **dict(zip(constraints.axes, zip(*box, strict=True), strict=True))}
         in_order = {name: axes[name] for name in constraints.accepted.axes}
-        profiles.append(Profile(in_order, name=f"traffic-{index}"))
+        formulas = {name: each for name, each in shared.items() if isinstance(each, TDim)}
+        profiles.append(with_formulas(Profile(in_order, name=f"traffic-{index}"), formulas))
     covered = sum(n for _, n in used)
     cost = points.weighted(distances) / covered
     return Choice(tuple(profiles), tuple(n for _, n in used), covered / points.total, cost)

@@ -139,6 +139,9 @@ def group_query_attention(node: Node) -> list[Output]:
     node.at_most(length, total)
     with node.context.only_where(node.context.maximum(plain(total - past), 0)):
         node.same(total, plain(past + length))
+    with node.context.only_where(volume((plain(length - 1), plain(total - length)))):
+        node.does = "adds several tokens to a cache, which ONNX Runtime does for one sequence only"
+        node.at_most(batch, 1)
     if node.has(7):
         node.does = "takes its rotations from the table {7}"
         node.at_most(total, node.shape(7, rank=2)[0])

@@ -117,6 +117,9 @@ def _is_met(context: Algebra, condition: Condition) -> bool:
 
 def _is_met_each_way(context: Algebra, condition: Condition, ways: list[_Way]) -> bool:
     for way in ways:
+        is_equality, left, right = way
+        if is_equality and context.prove_unequal(left, right):
+            continue
         with context.supposing():
             _learn(context, way)
             if not _is_met(context, condition):

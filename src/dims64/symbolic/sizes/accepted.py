@@ -41,6 +41,17 @@ class AxisSizes:
     unsolved: tuple[Condition, ...]
     """Conditions that may take more away. They are still checked at any given size."""
 
+    def conditions(self, name: str) -> list[Condition]:
+        """The causes and the unsolved, with no say at 0 if the domain left 0 out.
+
+        They were simplified for the domain, so they could wrongly refuse an empty axis.
+        """
+        guard = TDim(1) if 0 in self.domain else TDim.symbol(name)
+        return [
+            each if each.holds({name: 0}) else each.__replace__(guard=each.guard * guard)
+            for each in (*self.causes, *self.unsolved)
+        ]
+
     def __str__(self) -> str:
         return describe(self.sizes, self.domain)
 

@@ -36,7 +36,7 @@ def _cancelled(condition: Condition, axes: Mapping[str, SizeSet]) -> Condition:
 
 
 def _for_each_axis(condition: Condition, axes: Mapping[str, SizeSet]) -> list[Condition]:
-    """For f(H)*g(W) == H*W: if no factor on the left is below its twin, each must equal it.
+    """For f(H)*g(W) == H*W: if always f(H) >= H and g(W) >= W, it needs f(H) == H and g(W) == W.
 
     Holding the other axes at a point where both sides are equal gives one axis's factors.
     """
