@@ -40,9 +40,12 @@ class Runtime:
 
 
 class Builder:
-    """TensorRT's builder, given min = opt = max and stopped once it has checked the shapes."""
+    """TensorRT's builder, given min = opt = max and stopped once it has checked the shapes.
 
-    def __init__(self, model):
+    Without a model, its `network` is empty, to be filled by hand.
+    """
+
+    def __init__(self, model=None):
         import tensorrt_rtx as trt
 
         class Logger(trt.ILogger):
@@ -65,7 +68,7 @@ class Builder:
         self.builder = trt.Builder(self.logger)
         self.network = self.builder.create_network(0)
         self.parser = trt.OnnxParser(self.network, self.logger)
-        self.parsed = self.parser.parse(model)
+        self.parsed = model is None or self.parser.parse(model)
 
     def output_shapes(self):
         """As the parser gives them, so with -1 unless the inputs' shapes are fixed."""

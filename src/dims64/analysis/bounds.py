@@ -120,6 +120,13 @@ def apply(context: Findings, name: str, first: ValueRange, second: ValueRange) -
     """An operator with two inputs, where each element of one meets each of the other."""
     if name == "Sub":
         return apply(context, "Add", first, transform(context, "Neg", second))
+    if (
+        name == "TRT_FloorDiv"
+        and at_most(context, 0, first.low)
+        and at_most(context, 0, second.low)
+    ):
+        quotient = apply(context, "Div", first, second)
+        return transform(context, "Floor", quotient) if is_real(quotient) else quotient
     if name in ("Mod", "FMod"):
         return _remainder(context, name, first, second)
     if name == "Mul" and first.low == first.high and second.low != second.high:

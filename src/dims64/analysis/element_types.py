@@ -93,6 +93,9 @@ _TABLE: dict[str, tuple[_Source, ...]] = {
     "TRT_DynamicQuantize": (_attribute("output_dtype"), _attribute("scale_type")),
     "TRT_BlockQuantize TRT_MXFP8DequantizeLinear": (_attribute("output_dtype"),),
     "DequantizePacked Unpack": (None,),
+    """IDequantizeLayer IDistCollectiveLayer IDynamicQuantizeLayer IFillLayer INMSLayer
+    INonZeroLayer IPluginLayer IPluginV2Layer IPluginV3Layer IQuantizeLayer ITopKLayer
+    IUnaryLayer""": (None,),  # a network declares the type of every tensor
     """com.microsoft::SkipLayerNormalization
     com.microsoft::SkipSimplifiedLayerNormalization""": (0, FLOAT32, FLOAT32, 0),
     "com.microsoft::EmbedLayerNormalization": (2, INT32, 2),
@@ -103,7 +106,7 @@ _TABLE: dict[str, tuple[_Source, ...]] = {
 OUTPUT_TYPES = {name: sources for names, sources in _TABLE.items() for name in names.split()}
 """A source for each output. The last one also serves any further outputs."""
 
-TYPED_BY_RULE = frozenset(("Constant", "If", "Loop", "Scan"))
+TYPED_BY_RULE = frozenset(("Constant", "If", "Loop", "Scan", "UnusedLayers"))
 """Their types come from a stored tensor or a subgraph, which their operator rules read."""
 
 

@@ -9,10 +9,10 @@ from dims64.analysis.findings import DataDependent, Unseen
 from dims64.analysis.passes import walk_until_settled
 from dims64.analysis.tensor import TensorFact
 from dims64.core.element_types import ElementType
-from dims64.core.files import StrPath
 from dims64.core.text import choices
 from dims64.errors import ShapeError
-from dims64.model.file import OnnxModel, read_model
+from dims64.model.file import OnnxModel
+from dims64.model.source import ModelSource, load_model
 from dims64.signature.named_shape import read_named_shape
 from dims64.signature.signature import Request, Shapes, Signature, Values, require_mapping
 from dims64.signature.spec import Declared
@@ -23,11 +23,11 @@ from dims64.symbolic.arithmetic import Extent
 OutputShapes: TypeAlias = dict[str, tuple[int | None, ...] | None]
 
 
-def analyze(model: StrPath | OnnxModel, *, inputs: Mapping[str, Any] | None = None) -> "Analysis":
+def analyze(model: ModelSource, *, inputs: Mapping[str, Any] | None = None) -> "Analysis":
     """Works out every tensor's shape and type, and the conditions on the inputs' sizes.
 
     Args:
-        model: An ONNX file. Its weights are not needed.
+        model: An ONNX file, a `ModelProto` or an `INetworkDefinition`. Its weights are not needed.
         inputs: Shapes in place of the declared ones: `{"x": ["N", 3, "H", "W"]}`.
 
     Returns:
@@ -38,7 +38,7 @@ def analyze(model: StrPath | OnnxModel, *, inputs: Mapping[str, Any] | None = No
         ModelError: The graph has a cycle, or uses a tensor that nothing gives.
         ShapeError: `inputs` names no input, or holds no shape.
     """
-    model = model if isinstance(model, OnnxModel) else read_model(model)
+    model = load_model(model)
     specs = {spec.name: spec for spec in model.inputs}
     signature = Signature(model.inputs)
     for name, shape in require_mapping({} if inputs is None else inputs).items():

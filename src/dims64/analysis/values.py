@@ -45,6 +45,7 @@ _ON_INTEGERS: dict[str, Binary] = {
     "Sub": lambda _, a, b: a - b,
     "Mul": lambda _, a, b: a * b,
     "Div": Findings.truncated,
+    "TRT_FloorDiv": lambda _, a, b: a // b,
     "Mod": lambda _, a, b: a % b,
     "FMod": lambda context, a, b: a - b * context.truncated(a, b),
     "Pow": _power,
@@ -79,6 +80,9 @@ COMPARISONS = frozenset(("Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEq
 
 
 def combine(context: Findings, name: str, left: Value | None, right: Value | None) -> Value | None:
+    if name == "TRT_FloorDiv" and isinstance(left, float | Ratio):
+        quotient = combine(context, "Div", left, right)
+        return None if quotient is None else transform(context, "Floor", quotient)
     try:
         if isinstance(left, int | TDim) and isinstance(right, int | TDim):
             result = _ON_INTEGERS[name](context, left, right)

@@ -10,11 +10,11 @@ from dims64.checking.buffers import input_buffer, output_buffer, read_formats
 from dims64.checking.inputs import input_faults, input_warnings, with_given_shapes
 from dims64.checking.inspection import unseen_lines
 from dims64.checking.review import Reviewer
-from dims64.core.files import StrPath
 from dims64.core.text import shortened
 from dims64.core.warning import warn
 from dims64.errors import ProfileError
-from dims64.model.file import OnnxModel, read_model
+from dims64.model.file import OnnxModel
+from dims64.model.source import ModelSource, load_model
 from dims64.model.weights import require_weights
 from dims64.profile.checked import Checked, RefusedSizes
 from dims64.profile.profile import Profile, Profiles, read_profiles
@@ -25,7 +25,7 @@ from dims64.symbolic import Condition
 
 
 def check(
-    model: StrPath,
+    model: ModelSource,
     profiles: Profiles = None,
     *,
     force: bool = False,
@@ -34,7 +34,7 @@ def check(
     """Does all that `build` does before it calls TensorRT, which need not be installed.
 
     Args:
-        model: An ONNX file.
+        model: An ONNX file, a `ModelProto` or an `INetworkDefinition`.
         profiles: One `Profile` or several. A mapping stands for `Profile(mapping)`.
         force: Makes a min, opt or max that cannot run a warning instead of a fault.
         io_formats: Maps an input's or output's name to its memory format.
@@ -46,7 +46,7 @@ def check(
         ProfileError: With every fault that was found.
         FileError, FormatError, ModelError: The model or its weight files cannot be used.
     """
-    opened = read_model(model)
+    opened = load_model(model)
     checked = check_model(opened, read_profiles(profiles), force=force, io_formats=io_formats)
     require_weights(opened)
     return checked

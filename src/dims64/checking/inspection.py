@@ -7,7 +7,7 @@ from typing import Any
 
 from dims64.analysis import Analysis, Unseen, all_conditions, analyze
 from dims64.core.files import StrPath
-from dims64.model.file import read_model
+from dims64.model.source import ModelSource, load_model
 from dims64.profile.buffers import shape_json
 from dims64.signature.signature import Signature
 from dims64.signature.spec import Declared
@@ -107,11 +107,12 @@ class Inspection:
         }
 
 
-def inspect(model: StrPath) -> Inspection:
+def inspect(model: ModelSource) -> Inspection:
     """What a model takes and gives, and the sizes that it accepts.
 
     Args:
-        model: An ONNX file. Neither its weights nor TensorRT are needed.
+        model: An ONNX file, a `ModelProto` or an `INetworkDefinition`. The first two need
+            neither their weights nor TensorRT.
 
     Returns:
         An `Inspection`, as `dims64 inspect` shows it.
@@ -119,7 +120,7 @@ def inspect(model: StrPath) -> Inspection:
     Raises:
         FileError, FormatError, ModelError: As `analyze` does.
     """
-    opened = read_model(model)
+    opened = load_model(model)
     analysis = analyze(opened)
     accepted = accepted_sizes(all_conditions(analysis), Signature(opened.inputs).domains)
     return Inspection(opened.inputs, opened.outputs, analysis, accepted)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 from google.protobuf.message import DecodeError
 
@@ -29,6 +30,8 @@ class OnnxModel:
     path: Path
     proto: ModelProto
     """The whole model, except that large tensors keep their type and dims but have no data."""
+    is_network: ClassVar[bool] = False
+    """Whether it was read from TensorRT's layers, which no ONNX parser will see."""
 
     @cached_property
     def inputs(self) -> tuple[Declared, ...]:

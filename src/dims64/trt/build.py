@@ -14,6 +14,7 @@ from dims64.core.warning import warn
 from dims64.errors import BuildError, ProfileError, ShapeTypeError, UsageError
 from dims64.manifest import Manifest
 from dims64.manifest.paths import manifest_of, require_replaceable
+from dims64.model.source import is_network
 from dims64.profile.checked import Checked, RefusedSizes
 from dims64.profile.profile import Profiles, read_profiles
 from dims64.profile.ranges import sizes_at
@@ -104,7 +105,7 @@ def build(
         MissingDependencyError: TensorRT is not installed.
     """
     from_file = isinstance(model_or_network, str | os.PathLike)
-    if not from_file and type(model_or_network).__name__ != "INetworkDefinition":
+    if not from_file and not is_network(model_or_network):
         raise ShapeTypeError(
             f"cannot build from {a(model_or_network)}; give the path of an ONNX file, or "
             "TensorRT's INetworkDefinition"

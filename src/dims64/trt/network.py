@@ -8,11 +8,11 @@ from typing import Any
 
 from dims64 import _native
 from dims64.core.dims import DYNAMIC
-from dims64.core.element_types import element_type
 from dims64.core.files import file_errors
 from dims64.core.text import is_unicode
 from dims64.errors import BuildError, ModelError
 from dims64.model.file import OnnxModel
+from dims64.model.network.tensors import input_tensors
 from dims64.model.redeclare import with_inputs
 from dims64.signature.spec import Declared
 from dims64.trt.log import logger_for, recording, tidy
@@ -69,27 +69,6 @@ def _parse_file(parser: Any, file: Path, edited: bytes | None) -> Any:
         folder = Path(temporary, "model")
         folder.symlink_to(path.parent)
         return parser.parse(edited or path.read_bytes(), str(folder / "model.onnx"))
-
-
-def input_tensors(network: Any) -> list[Any]:
-    return [network.get_input(index) for index in range(network.num_inputs)]
-
-
-def output_tensors(network: Any) -> list[Any]:
-    return [network.get_output(index) for index in range(network.num_outputs)]
-
-
-def io_tensors(network: Any) -> list[Any]:
-    return [*input_tensors(network), *output_tensors(network)]
-
-
-def declare(tensor: Any) -> Declared:
-    """A network's input, in the terms that profiles are checked in."""
-    shape = tuple(
-        (tensor.get_dimension_name(axis) or None) if extent == DYNAMIC else extent
-        for axis, extent in enumerate(_native.get_shape(tensor))
-    )
-    return Declared(tensor.name, element_type(tensor.dtype), shape, tensor.is_shape_tensor)
 
 
 def _parser_error(error: Any) -> str:

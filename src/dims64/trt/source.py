@@ -8,29 +8,22 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from dims64 import _native
 from dims64.checking.buffers import input_buffer, output_buffer, read_formats
-from dims64.checking.check import check_declared, check_model
+from dims64.checking.check import check_model
 from dims64.checking.inputs import input_faults, with_given_shapes
 from dims64.core.element_types import element_type
 from dims64.core.files import StrPath
-from dims64.errors import ModelError, UsageError
+from dims64.errors import UsageError
 from dims64.layout import FORMATS, tensor_format
 from dims64.model.file import read_model
+from dims64.model.network.graph import read_network
+from dims64.model.network.tensors import input_tensors, io_tensors, shape_of
 from dims64.model.weights import require_weights, weight_files
 from dims64.profile.buffers import Buffer
 from dims64.profile.checked import Checked
 from dims64.profile.profile import Profile
-from dims64.signature.spec import Declared
 from dims64.symbolic import ShapeFact
-from dims64.trt.network import (
-    create_builder,
-    declare,
-    input_tensors,
-    io_tensors,
-    output_tensors,
-    parse,
-)
+from dims64.trt.network import create_builder, parse
 from dims64.trt.options import load_plugins
 from dims64.trt.route import route
 from dims64.trt.runtime import describe, is_rtx, load_tensorrt, tensorrt_for
@@ -115,20 +108,13 @@ def open_network(
     route(network)  # refuses one that TensorRT does not have
     if backend is not None and is_rtx(load_tensorrt(backend)) != is_rtx(trt):
         raise UsageError(f"the network is of {describe(trt)}, not of the backend {backend!r}")
-    if not network.num_outputs:
-        raise ModelError("the network has no outputs; call network.mark_output(tensor)")
+    model = read_network(network, for_build=True)
     # Only a builder of our own tells us why a build failed, and RTX is known to allow one.
     builder = create_builder(trt) if is_rtx(trt) else network.builder
     load_plugins(trt, builder, plugins)
-    inputs = [declare(tensor) for tensor in input_tensors(network)]
-    outputs = [
-        Declared(tensor.name, element_type(tensor.dtype), _fixed_extents(_shape_of(tensor)))
-        for tensor in output_tensors(network)
-    ]
-    io_formats = _formats_set_on(network) | read_formats(
-        io_formats, [*map(input_buffer, inputs), *(output_buffer(each, None) for each in outputs)]
-    )
-    checked = check_declared(inputs, outputs, profiles, force=force, io_formats=io_formats)
+    buffers = [*map(input_buffer, model.inputs), *(output_buffer(o, None) for o in model.outputs)]
+    io_formats = _formats_set_on(network) | read_formats(io_formats, buffers)
+    checked = check_model(model, profiles, force=force, io_formats=io_formats)
     return Source(trt, builder, network, _with_network(trt, network, checked))
 
 
@@ -146,17 +132,6 @@ def _formats_set_on(network: Any) -> dict[str, str]:
     }
 
 
-def _shape_of(tensor: Any) -> ShapeFact:
-    try:
-        return ShapeFact(_native.get_shape(tensor))
-    except ValueError:  # the build will say what is wrong with it
-        return ShapeFact()
-
-
-def _fixed_extents(shape: ShapeFact) -> tuple[int | None, ...] | None:
-    return None if shape.rank is None else tuple(None if n is None else int(n) for n in shape)
-
-
 def _with_network(trt: ModuleType, network: Any, checked: Checked) -> Checked:
     """Takes types and ranks from the network, where the file left them open."""
     tensors = {each.name: each for each in io_tensors(network)}
@@ -164,7 +139,7 @@ def _with_network(trt: ModuleType, network: Any, checked: Checked) -> Checked:
     def completed(buffer: Buffer) -> Buffer:
         if (tensor := tensors.get(buffer.name)) is None:
             return buffer
-        shape = _shape_of(tensor) if buffer.shape.rank is None else buffer.shape
+        shape = ShapeFact(shape_of(tensor)) if buffer.shape.rank is None else buffer.shape
         return replace(buffer, dtype=element_type(tensor.dtype), shape=shape)
 
     checked = replace(

@@ -7,6 +7,7 @@ from dims64.analysis.rules import (  # noqa: F401
     elementwise,
     generators,
     indexing,
+    layers,
     loops,
     matrices,
     microsoft,

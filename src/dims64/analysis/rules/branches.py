@@ -25,7 +25,7 @@ def branch(node: Node) -> list[Output]:
     ranks_differ = any(len(a.shape or ()) != len(b.shape or ()) for a, b in pairs)
     if ranks_differ and (holds := node.fork(test)) is not None:
         return [tensor.copy() for tensor in (thens if holds else otherwises)]
-    return [_either(node, value, *pair) for pair in pairs]
+    return [either(node, value, *pair) for pair in pairs]
 
 
 def unknown_count(node: Node, value: Value, bound: Extent | None) -> Extent:
@@ -35,7 +35,7 @@ def unknown_count(node: Node, value: Value, bound: Extent | None) -> Extent:
     return node.context.data_dependent_extent(node, bound)
 
 
-def _either(node: Node, test: Value, then: TensorFact, otherwise: TensorFact) -> TensorFact:
+def either(node: Node, test: Value, then: TensorFact, otherwise: TensorFact) -> TensorFact:
     first, second, context = then.shape, otherwise.shape, node.context
     if first is None or second is None or len(first) != len(second):
         node.mark_unsupported(f"its branches give {shape_text(first)} and {shape_text(second)}")

@@ -100,7 +100,7 @@ def _pair(node: Node, name: str, left: TensorFact, right: TensorFact) -> TensorF
     if left.values is not None and right.values is not None:
         firsts, seconds = repeated(left, shape), repeated(right, shape)
         if firsts is not None and seconds is not None:
-            if name in ("Div", "Mod", "FMod"):
+            if name in ("Div", "Mod", "FMod", "TRT_FloorDiv"):
                 for divisor in seconds:
                     _require_not_zero(node, divisor)
             pairs = zip(firsts, seconds, strict=True)

@@ -17,6 +17,13 @@ class Window(NamedTuple):
     before: int
     after: int
 
+    def sliding_along(self, extent: Extent) -> str:
+        reach, stride, before, after = self
+        return (
+            f"slides a window of {reach} in steps of {stride} along an axis of extent {extent}"
+            + (f", padded by {before + after}" if before + after else "")
+        )
+
 
 def _windows(node: Node, kernel: Sequence[Extent]) -> list[Window]:
     rank = len(kernel)
@@ -44,10 +51,7 @@ def _slide(node: Node, spatial: Shape, kernel: Sequence[Extent]) -> Shape:
 
 def _places(node: Node, extent: Extent, window: Window, same: bool, rounds_up: bool) -> Extent:
     reach, stride, before, after = window
-    node.does = lambda: (
-        f"slides a window of {reach} in steps of {stride} along an axis of extent {extent}"
-        + (f", padded by {before + after}" if before + after else "")
-    )
+    node.does = lambda: window.sliding_along(extent)
     node.at_most(1, extent)
     if same:
         places = ceil_div(extent, stride)

@@ -1,0 +1,6 @@
+"""Rules for the layers of a TensorRT network that behave as no ONNX operator does.
+
+Each is registered under its layer's interface, and its attributes are that interface's.
+"""
+
+from dims64.analysis.rules.layers import control, data, numeric, windows  # noqa: F401
