@@ -206,13 +206,13 @@ class Findings(Algebra):
             self.assumptions.setdefault(Condition("<=", left, right, self.guard, *source))
         self.require_at_most(origin, left, right)
 
-    def assume_within(self, number: Extent, low: int, high: int, reason: str) -> None:
+    def assume_within(self, number: Extent, low: float, high: int, reason: str) -> None:
         """Records that the formulas hold only while a number lies from `low` to `high`."""
         least, greatest = self.bounds(number)
         if greatest > high:
             self.assumptions.setdefault(Condition("<=", number, high, explanation=reason))
         if least < low:
-            self.assumptions.setdefault(Condition("<=", low, number, explanation=reason))
+            self.assumptions.setdefault(Condition("<=", int(low), number, explanation=reason))
 
     def doubt_at_most(self, origin: Origin, left: Extent, right: Extent) -> None:
         """Records a condition that is sufficient for the node to run, but may not be necessary."""

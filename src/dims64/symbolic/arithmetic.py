@@ -42,6 +42,10 @@ def common_factor(*extents: Extent) -> int:
     return gcd(*(factor for extent in extents for _, factor in terms_of(TDim(extent))))
 
 
+def constant_term(extent: TDim) -> int:
+    return split_constant(terms_of(extent))[1]
+
+
 def volume(extents: Iterable[Extent]) -> Extent:
     fixed = 1
     varying: Extent = 1

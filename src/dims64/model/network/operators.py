@@ -69,7 +69,10 @@ def _axes_in(mask: int) -> list[int]:
 
 @_translates("ELEMENTWISE")
 def _elementwise(layer: Layer) -> Operation:
-    return Operation(_ELEMENTWISE.get(layer.settings["op"], layer.interface), layer.inputs, {})
+    operator = _ELEMENTWISE.get(layer.settings["op"], layer.settings["op"])
+    if operator in ("Min", "Max", "Mul"):  # a rule of their own simplifies what these give
+        return Operation(layer.interface, layer.inputs, {"operator": operator})
+    return Operation(operator, layer.inputs, {})
 
 
 @_translates("UNARY")

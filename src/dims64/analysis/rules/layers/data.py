@@ -89,13 +89,28 @@ def _require_inside(node: Node, axis: int, start: Extent, size: Extent, stride: 
         f"takes {size} from axis {axis} of {shape_text(shape)}, "
         f"starting at {start} in steps of {stride}"
     )
-    with node.context.only_where(size):
-        if node.text("mode") != "STRICT_BOUNDS":
-            node.at_most(1, shape[axis])
-            return
-        for position in (start, plain(start + (size - 1) * stride)):
-            node.at_most(0, position)
-            node.at_most(plain(position + 1), shape[axis])
+    context, extent = node.context, shape[axis]
+    if node.text("mode") != "STRICT_BOUNDS":
+        with context.only_where(size):
+            node.at_most(1, extent)
+    elif start == 0 and _broadcasts(node, extent, stride):
+        node.does = lambda: f"expands axis {axis} of {shape_text(shape)} to {size}"
+        with context.only_where(plain(extent - 1)):
+            node.at_most(size, extent)
+    else:
+        last = plain(start + (size - 1) * stride)
+        rises, falls = context.prove_at_most(0, stride), context.prove_at_most(stride, 0)
+        with context.only_where(size):
+            for least in [start] if rises else [last] if falls else [start, last]:
+                node.at_most(0, least)
+            for greatest in [last] if rises else [start] if falls else [start, last]:
+                node.at_most(plain(greatest + 1), extent)
+
+
+def _broadcasts(node: Node, extent: Extent, stride: Extent) -> bool:
+    """Whether the stride is 0 where the extent is 1, and else 1, which is how a slice expands."""
+    context = node.context
+    return not isinstance(stride, int) and context.prove_equal(stride, context.less(1, extent))
 
 
 def _positions(shape: Shape, cuts: list[tuple[Extent, Extent, Extent]]) -> list[list[int]] | None:
