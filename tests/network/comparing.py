@@ -26,6 +26,8 @@ class Comparison:
     def __init__(self, builder, of_file=None):
         self.builder, self.of_file = builder, of_file
         self.analysis = analyze(builder.network)
+        layers = map(builder.network.get_layer, range(builder.network.num_layers))
+        self.has_conditional = any(layer.type.name == "CONDITION" for layer in layers)
         self.verdicts, self.faults = Counter(), []
         for tensor in output_tensors(builder.network):
             if self.analysis.dtype(tensor.name) != dtype_of(tensor):
@@ -42,13 +44,17 @@ class Comparison:
         return verdict
 
     def _compare_shapes(self, shapes, values, verdict):
+        """With TensorRT's own where it gives them, and else with the file's."""
         ours, network = self.analysis.output_shapes(shapes, values), self.builder.network
         with pinned(network, shapes):
-            others = [{tensor.name: shape_of(tensor) for tensor in output_tensors(network)}]
-        if self.of_file and self.of_file.accepts(shapes, values):
-            others.append(self.of_file.output_shapes(shapes, values))
-        for other in others:
-            known = {name: shape for name, shape in other.items() if None not in (shape or [None])}
-            for name, shape in known.items():
-                if ours[name] != shape if verdict else not agree(ours[name], shape):
-                    self.faults.append((shapes, values, name, ours[name], shape))
+            real = {tensor.name: shape_of(tensor) for tensor in output_tensors(network)}
+        runs = self.of_file and self.of_file.accepts(shapes, values)
+        of_file = self.of_file.output_shapes(shapes, values) if runs else {}
+        for name, own in ours.items():
+            known = [s for s in (real[name], of_file.get(name)) if s is not None and None not in s]
+            if self.has_conditional:  # TensorRT keeps its shape from an earlier pinning
+                known.reverse()
+            symbols = self.analysis.outputs[name].symbols
+            is_exact = verdict and symbols.isdisjoint(self.analysis.data_dependent)
+            if known and not (own == known[0] if is_exact else agree(own, known[0])):
+                self.faults.append((shapes, values, name, own, known))

@@ -60,7 +60,9 @@ def grouped_in_3d(net, kind):
 
 @case()
 def convolution_with_two_batch_axes(net):
-    return net.convolution_nd(net.input(2, 3, "A", 3, "B"), 1, (3, 3), weights(18), padding_nd=(1, 1))
+    return net.convolution_nd(
+        net.input(2, 3, "A", 3, "B"), 1, (3, 3), weights(18), padding_nd=(1, 1)
+    )
 
 
 @case()
@@ -248,30 +250,34 @@ def layer_normalization(net):
     return net.normalization_v2(net.input("A", "B"), net.ones(1, 3), net.ones(1, 3), 2)
 
 
-@case(("normalization", 2), ("normalization_v2", 4))
+@case()
+def instance_normalization(net):
+    return net.normalization_v2(net.input(1, "A", 2), net.input(1, "B", 1), net.input(1, "C", 1), 4)
+
+
+@case(("normalization", 2), ("normalization_v2", 6))
 def group_normalization(net, kind, count):
     parameters = net.ones(1, count, 1), net.ones(1, count, 1)
-    return getattr(net, kind)(net.input("A", "B", "C"), *parameters, 4, num_groups=2)
+    return getattr(net, kind)(net.input("A", "B", 2), *parameters, 4, num_groups=2)
 
 
 @case(((),), ((3,),))
 def quantize(net, scales):
-    x = net.quantize(net.input("A", "B"), net.ones(*scales), trt.int8, axis=1)
+    x = net.quantize(net.input("A", 3, "B"), net.ones(*scales), trt.int8, axis=1)
     return net.dequantize(x, net.ones(*scales), trt.float32, axis=1)
 
 
 @case()
 def dynamic_quantize(net):
-    x = net.concatenation([net.input("A", "B")] * 8, axis=1)
-    x = net.dynamic_quantize(x, 1, 16, trt.fp4, trt.fp8, inputs={1: net.ones()})
+    x = net.dynamic_quantize(net.input("A", 32), 1, 16, trt.fp4, trt.fp8, inputs={1: net.ones()})
     scales = net.dequantize(net.last.get_output(1), net.ones(), trt.float32)
     return net.dequantize(x, scales, trt.float32, axis=1), scales
 
 
-@case()
-def attention(net):
-    query = net.input("A", 2, "B", 16, dtype="float16")
-    keys, values = (net.input(1, 2, length, 16, dtype="float16") for length in "BC")
+@case((0,), (1,), (2,), (3,))
+def attention(net, axis):
+    shapes = ([*(1, 2, 4)[:axis], name, *(1, 2, 4, 16)[axis + 1 :]] for name in "ABC")
+    query, keys, values = (net.input(*shape, dtype="float16") for shape in shapes)
     softmax = trt.AttentionNormalizationOp.SOFTMAX
     return net.attention(query, keys, values, softmax, False, decomposable=True)
 
@@ -285,8 +291,8 @@ def masked_attention(net):
 
 @case()
 def rotary_embedding(net):
-    table = net.input("C", "B", 4)
-    return net.rotary_embedding(net.input("A", 2, "B", 8), table, table, False, 0)
+    x, table = net.input("A", 2, "B", 8), net.input("C", "B", 4)
+    return net.rotary_embedding(x, table, table, False, 0)
 
 
 @case()
@@ -294,6 +300,16 @@ def rotary_embedding_at_positions(net):
     x, table = net.input("A", 2, "B", 8), net.ones(16, 4)
     positions = {3: net.input("A", "C", dtype="int64")}
     return net.rotary_embedding(x, table, table, False, 0, inputs=positions)
+
+
+@case()
+def mixture_of_experts(net):
+    x = net.input(1, "A", 16, dtype="float16")
+    experts, scores = net.input(1, "B", 2, dtype="int32"), net.input(1, "C", 2, dtype="float16")
+    result = net.moe(x, experts, scores)
+    up, down = net.ones(4, 16, 32, dtype="float16"), net.ones(4, 32, 16, dtype="float16")
+    net.last.set_gated_weights(up, up, down, trt.MoEActType.SILU)
+    return result
 
 
 @case()

@@ -233,19 +233,12 @@ def subset_of(
     return TensorFact(shape, values, value_range and subset_range(value_range))
 
 
-def _index_range(node: Node, indices: TensorFact) -> ValueRange | None:
-    """A network's layers run with indices out of range, so there those refuse no size."""
-    value_range = value_range_of(node.context, indices)
-    is_lenient = value_range and node.attribute("unchecked_indices")
-    return loosened(value_range) if value_range and is_lenient else value_range
-
-
 def require_indices(
     node: Node, indices: TensorFact, extent: Extent, *, from_end: bool = True
 ) -> None:
     """Indices that come from sizes must lie inside an axis. Those from data are not checked."""
     context = node.context
-    value_range = _index_range(node, indices)
+    value_range = value_range_of(context, indices)
     if value_range is None and context.prove_at_most(1, extent):
         return
     with context.only_where(volume(indices.shape or ())):
@@ -270,7 +263,7 @@ def require_indices(
 def require_room(node: Node, counts: TensorFact, room: Extent, does: str) -> None:
     """Like `require_indices`, for lengths or offsets, which must lie in 0 to `room`."""
     context = node.context
-    if (value_range := _index_range(node, counts)) is None:
+    if (value_range := value_range_of(context, counts)) is None:
         return
     low, high, is_tight = value_range
     if not isinstance(low, int | TDim) or not isinstance(high, int | TDim):

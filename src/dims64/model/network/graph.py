@@ -11,6 +11,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
+from dims64.core.element_types import ElementType
 from dims64.errors import ModelError
 from dims64.model.file import OnnxModel
 from dims64.model.network.layers import Layer, read_layers
@@ -62,7 +63,7 @@ def read_network(network: Any, *, for_build: bool = False) -> NetworkModel:
     graph, writer = proto.graph, _Writer([*sources, *results], layers)
     for side, specs in ((graph.input, inputs), (graph.output, outputs)):
         for spec in specs:
-            side.add(name=spec.name)
+            side.add(name=spec.name).type.tensor_type.elem_type = _type_code(spec.dtype)
     writer.add_layers(graph, [each for each in layers if each in used])
     if unused := [each for each in layers if each not in used and each.outputs]:
         writer.add_unused(graph, unused)
@@ -163,19 +164,20 @@ class _Writer:
 
     def add_unused(self, graph: GraphProto, layers: Sequence[Layer]) -> None:
         """As one last node, which gives their shapes but imposes no conditions."""
-        names = [self._names[tensor] for tensor in _producers(layers)]
+        tensors = list(_producers(layers))
+        names = [self._names[tensor] for tensor in tensors]
         node = graph.node.add(op_type="UnusedLayers", domain="trt", output=names)
         body = node.attribute.add(name="body", type=AttributeProto.GRAPH).g
         self.add_layers(body, layers)
-        for name in names:
-            body.output.add(name=name)
+        for tensor, name in zip(tensors, names, strict=True):
+            body.output.add(name=name).type.tensor_type.elem_type = _type_code(dtype_of(tensor))
 
     def _add_constant(self, graph: GraphProto, layer: Layer) -> None:
         (tensor,) = layer.outputs
         graph.initializer.add(
             name=self._names[tensor],
             dims=layer.settings["shape"],
-            data_type=_type_code(tensor),
+            data_type=_type_code(dtype_of(tensor)),
             raw_data=layer.settings.get("weights"),
         )
 
@@ -195,11 +197,10 @@ class _Writer:
         for key, value in operation.attributes.items():
             _add_attribute(node, key, value)
         for tensor, own in zip(outputs, names, strict=True):
-            graph.value_info.add(name=own).type.tensor_type.elem_type = _type_code(tensor)
+            graph.value_info.add(name=own).type.tensor_type.elem_type = _type_code(dtype_of(tensor))
 
 
-def _type_code(tensor: Any) -> int:
-    dtype = dtype_of(tensor)
+def _type_code(dtype: ElementType | None) -> int:
     return 0 if dtype is None else dtype.onnx_code
 
 

@@ -22,8 +22,6 @@ _RENAMED = {
     "CONCATENATION": "Concat",
     "CONDITIONAL_INPUT": "Identity",
     "CUMULATIVE": "CumSum",
-    "PARAMETRIC_RELU": "PRelu",
-    "RAGGED_SOFTMAX": "TRT_RaggedSoftmax",
     "SELECT": "Where",
     "SHAPE": "Shape",
     "UNSQUEEZE": "Unsqueeze",
@@ -42,8 +40,14 @@ _UNARY = {
 """Those whose values the analysis follows."""
 _REDUCTIONS = {"SUM": "ReduceSum", "PROD": "ReduceProd", "MIN": "ReduceMin", "MAX": "ReduceMax"}
 
-_UNCHECKED = {"unchecked_indices": 1}
-"""TensorRT builds and runs a layer whose indices lie outside their axis."""
+_LENIENT = {
+    "EINSUM": "Einsum",
+    "GRID_SAMPLE": "GridSample",
+    "MOE": "TRT_MoE",
+    "RAGGED_SOFTMAX": "TRT_RaggedSoftmax",
+    "ROTARY_EMBEDDING": "RotaryEmbedding",
+}
+"""Those that are the operator, except that TensorRT does not check all that it requires."""
 
 _Translation = Callable[[Layer], Operation]
 _TRANSLATIONS: dict[str, _Translation] = {}
@@ -63,6 +67,11 @@ def _translates(*kinds: str) -> Callable[[_Translation], _Translation]:
     return register
 
 
+def _adapted(layer: Layer, operator: str, **attributes: Any) -> Operation:
+    """For a layer whose own rule applies that of an operator, and amends what it finds."""
+    return Operation(layer.interface, layer.inputs, {"operator": operator, **attributes})
+
+
 def _axes_in(mask: int) -> list[int]:
     return [axis for axis in range(mask.bit_length()) if mask >> axis & 1]
 
@@ -70,8 +79,8 @@ def _axes_in(mask: int) -> list[int]:
 @_translates("ELEMENTWISE")
 def _elementwise(layer: Layer) -> Operation:
     operator = _ELEMENTWISE.get(layer.settings["op"], layer.settings["op"])
-    if operator in ("Min", "Max", "Mul"):  # a rule of their own simplifies what these give
-        return Operation(layer.interface, layer.inputs, {"operator": operator})
+    if operator in ("Min", "Max", "Mul"):
+        return _adapted(layer, operator)
     return Operation(operator, layer.inputs, {})
 
 
@@ -112,36 +121,33 @@ def _matrix_multiply(layer: Layer) -> Operation:
     return Operation("TRT_MatMul", layer.inputs, attributes)
 
 
+@_translates(*_LENIENT)
+def _lenient(layer: Layer) -> Operation:
+    return _adapted(layer, _LENIENT[layer.kind], **layer.settings)
+
+
 @_translates("GATHER")
 def _gather(layer: Layer) -> Operation:
-    settings = layer.settings
-    axis, shared = {"axis": settings["axis"]}, settings["num_elementwise_dims"]
-    if settings["mode"] == "ND":
-        return Operation("GatherND", layer.inputs, {"batch_dims": shared} | _UNCHECKED)
-    if settings["mode"] == "ELEMENT":
-        return Operation("GatherElements", layer.inputs, axis | _UNCHECKED)
+    axis, shared = layer.settings["axis"], layer.settings["num_elementwise_dims"]
+    if layer.settings["mode"] == "ND":
+        return _adapted(layer, "GatherND", batch_dims=shared)
+    if layer.settings["mode"] == "ELEMENT":
+        return _adapted(layer, "GatherElements", axis=axis)
     if shared:
-        attributes = axis | {"nbElementWiseDims": shared} | _UNCHECKED
-        return Operation("TRT_Gather", layer.inputs, attributes)
-    return Operation("Gather", layer.inputs, axis | _UNCHECKED)
+        return _adapted(layer, "TRT_Gather", axis=axis, nbElementWiseDims=shared)
+    return _adapted(layer, "Gather", axis=axis)
 
 
 @_translates("SCATTER")
 def _scatter(layer: Layer) -> Operation:
     operator = "ScatterND" if layer.settings["mode"] == "ND" else "ScatterElements"
-    return Operation(operator, layer.inputs, {"axis": layer.settings["axis"]} | _UNCHECKED)
+    return _adapted(layer, operator, axis=layer.settings["axis"])
 
 
 @_translates("REVERSE_SEQUENCE")
 def _reverse_sequence(layer: Layer) -> Operation:
-    settings = layer.settings
-    axes = {"batch_axis": settings["batch_axis"], "time_axis": settings["sequence_axis"]}
-    return Operation("ReverseSequence", layer.inputs, axes | _UNCHECKED)
-
-
-@_translates("ROTARY_EMBEDDING")
-def _rotary_embedding(layer: Layer) -> Operation:
-    return Operation("RotaryEmbedding", layer.inputs, layer.settings | _UNCHECKED)
+    batch, time = layer.settings["batch_axis"], layer.settings["sequence_axis"]
+    return _adapted(layer, "ReverseSequence", batch_axis=batch, time_axis=time)
 
 
 @_translates("ONE_HOT")
@@ -183,7 +189,7 @@ def _attention(layer: Layer) -> Operation:
         for name, own in (("query_form", "query_form"), ("kv_form", "key_value_form"))
         if (form := getattr(attention, own, None)) is not None
     }
-    return Operation("TRT_Attention", layer.inputs[:4], forms)
+    return _adapted(layer, "TRT_Attention", **forms)
 
 
 @_translates("KV_CACHE_UPDATE")
@@ -191,11 +197,6 @@ def _cache_update(layer: Layer) -> Operation:
     form = layer.settings.get("update_form", "").lower()
     inputs = layer.inputs if form == "packed_nhd" else layer.inputs[:3]
     return Operation("TRT_KVCacheUpdate", inputs, {"update_form": form})
-
-
-@_translates("MOE")
-def _mixture_of_experts(layer: Layer) -> Operation:
-    return Operation("TRT_MoE", layer.inputs, {})
 
 
 @_translates("PLUGIN", "PLUGIN_V2", "PLUGIN_V3", "DIST_COLLECTIVE")

@@ -2,14 +2,17 @@
 
 from dims64.analysis.node import Node, Output, axis_index, replaced, rule
 from dims64.analysis.rules.elementwise import keep_shape
-from dims64.analysis.rules.matrices import einsum
-from dims64.analysis.rules.resampling import grid_sample
 from dims64.analysis.tensor import RankError, Shape, shape_text
-from dims64.symbolic.arithmetic import ceil_div, volume
+from dims64.symbolic.arithmetic import volume
 
+# Scales must fit axes that are fixed, which TensorRT checks as the layer is added.
+rule("IDequantizeLayer IQuantizeLayer")(keep_shape)
 rule("IActivationLayer ILRNLayer ISoftMaxLayer IUnaryLayer")(keep_shape)
-rule("IEinsumLayer")(einsum)
-rule("IGridSampleLayer", "samples {0} on the grid {1}")(grid_sample)
+
+
+@rule("IParametricReLULayer", "scales {0} by {1}")
+def parametric_relu(node: Node) -> Shape:
+    return node.broadcast(node.shape(0), node.shape(1))
 
 
 @rule("IScaleLayer")
@@ -24,29 +27,21 @@ def scale(node: Node) -> Shape:
     return shape
 
 
-@rule("INormalizationLayer", "normalises {0} with the scale {1}")
+@rule("INormalizationLayer", "normalises {0} with the scale {1} and the bias {2}")
 def normalization(node: Node) -> Shape:
-    shape, groups = node.shape(), node.integer("num_groups")
-    target = shape
+    (shape, scale, bias), groups = node.shapes(), node.integer("num_groups")
     if groups != 1:
         node.divide(shape[1], groups)
-        target = shape if node.integer("is_v2", 0) else replaced(shape, 1, groups)
-    for parameter in node.shapes()[1:]:
-        node.stretch(parameter, target)
-    return shape
-
-
-@rule("IQuantizeLayer IDequantizeLayer", "gives {0} the scales {1}")
-def quantize(node: Node) -> Shape:
-    shape, scales = node.shape(0), node.shape(1)
-    if blocks := node.integers("block_shape"):
-        pairs = zip(shape, blocks, strict=True)
-        node.expect(1, tuple(1 if size == -1 else ceil_div(n, size) for n, size in pairs))
-    elif len(scales) == 1 and scales != (1,):
-        node.same(shape[node.axis(len(shape))], scales[0])
-    elif len(scales) > 1 and volume(scales) != 1:  # the size of a block follows from the two
-        for extent, count in zip(shape, scales, strict=True):
-            node.divide(extent, count)
+        for parameter in (scale, bias):
+            node.same(parameter[1], shape[1] if node.integer("is_v2", 0) else groups)
+        return shape
+    over_spatial_axes = len(shape) > 2 and node.integer("axes") == 2 ** len(shape) - 4
+    if over_spatial_axes and volume(scale[2:]) == 1:  # an instance norm, unless it has one scale
+        with node.context.only_where(node.context.less(1, scale[1])):
+            for parameter in (scale, bias):
+                node.same(parameter[1], shape[1])
+    for parameter in (scale, bias):
+        node.broadcast(shape, parameter)
     return shape
 
 

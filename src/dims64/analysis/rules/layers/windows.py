@@ -65,6 +65,8 @@ def deconvolution(node: Node) -> Shape:
         else:
             spatial.append(plain(full - before - after))
         node.at_most(0, spatial[-1])
+        if not node.text("padding_mode").startswith("SAME") and reach - stride > before + after:
+            node.at_most(1, extent)  # or it would make something out of an empty axis
     return (*batch, maps, *spatial)
 
 
