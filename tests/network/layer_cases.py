@@ -196,7 +196,7 @@ def slice_of_some_axes(net, by_tensor):
     return net.slice(net.input("A", "B"), (1,), (2,), (1,), **axes)
 
 
-@case(({"scales": (1, 1, 1.5, 0.7)},), ({"shape": (1, 1, 3, 4)},))
+@case(({"scales": (1, 1, 1.5, 0.7)},), ({"shape": (1, 1, 3, 4)},), ({},))
 def resize(net, settings):
     return net.resize(net.input(1, 1, "A", "B"), **settings)
 

@@ -133,13 +133,19 @@ def _formats_set_on(network: Any) -> dict[str, str]:
 
 
 def _with_network(trt: ModuleType, network: Any, checked: Checked) -> Checked:
-    """Takes types and ranks from the network, where the file left them open."""
+    """Takes types, ranks and fixed extents from the network, where the analysis has none."""
     tensors = {each.name: each for each in io_tensors(network)}
 
     def completed(buffer: Buffer) -> Buffer:
         if (tensor := tensors.get(buffer.name)) is None:
             return buffer
-        shape = ShapeFact(shape_of(tensor)) if buffer.shape.rank is None else buffer.shape
+        shape, given = buffer.shape, shape_of(tensor)
+        if shape.rank is None:
+            shape = ShapeFact(given)
+        elif given is not None and len(given) == shape.rank:
+            shape = ShapeFact(
+                [n if own is None else own for own, n in zip(shape, given, strict=True)]
+            )
         return replace(buffer, dtype=element_type(tensor.dtype), shape=shape)
 
     checked = replace(

@@ -45,8 +45,8 @@ class NetworkModel(OnnxModel):
 def read_network(network: Any, *, for_build: bool = False) -> NetworkModel:
     """Reads an `INetworkDefinition`, and leaves it as it was.
 
-    A layer that TensorRT finds invalid refuses every size, even if no operator rule finds a
-    fault. With `for_build` that is left to the builder, which can say what the fault is.
+    A layer that TensorRT finds invalid refuses every size. With `for_build`, one whose fault no
+    operator rule finds is left to the builder, which can say what the fault is.
     """
     if not network.num_outputs:
         raise ModelError("the network has no outputs; call network.mark_output(tensor)")
@@ -67,8 +67,9 @@ def read_network(network: Any, *, for_build: bool = False) -> NetworkModel:
     writer.add_layers(graph, [each for each in layers if each in used])
     if unused := [each for each in layers if each not in used and each.outputs]:
         writer.add_unused(graph, unused)
-    if invalid and not for_build:
-        graph.node.add(op_type="InvalidLayer", domain="trt", name=invalid.name)
+    if invalid:
+        marker = Operation("InvalidLayer", [], {"for_build": for_build})
+        writer.add_node(graph, invalid.name, marker, ())
     return NetworkModel(Path(), proto, inputs, outputs)
 
 
@@ -89,10 +90,9 @@ def _join_controls(layers: Sequence[Layer]) -> None:
                 layer.settings["may_stop_early"] = layer.inputs.pop() is not None
 
 
-def _in_order(layers: Sequence[Layer]) -> Sequence[Layer]:
+def _in_order(layers: Sequence[Layer]) -> list[Layer]:
     """Each layer after those that it reads. `set_input` can make one read a later one."""
     producers = _producers(layers)
-    places = {layer: place for place, layer in enumerate(layers)}
     needs = {
         layer: [
             producers[tensor]
@@ -110,7 +110,7 @@ def _in_order(layers: Sequence[Layer]) -> Sequence[Layer]:
         ) from error
     # Depth first, which keeps the order in which the layers were added wherever it can.
     ordered: dict[Layer, None] = {}
-    pending = sorted(layers, key=places.__getitem__, reverse=True)
+    pending = list(reversed(layers))
     while pending:
         if missing := [each for each in needs[pending[-1]] if each not in ordered]:
             pending += reversed(missing)
@@ -155,12 +155,12 @@ class _Writer:
                 self._add_constant(graph, layer)
             elif layer.kind == "RECURRENCE":
                 start = Operation(layer.interface, layer.inputs[:1], {})
-                self._add_node(graph, layer.name, start, layer.outputs)
+                self.add_node(graph, layer.name, start, layer.outputs)
             elif layer.kind not in _CONTROLS:
-                self._add_node(graph, layer.name, operation_of(layer), layer.outputs)
+                self.add_node(graph, layer.name, operation_of(layer), layer.outputs)
         for layer in layers:
             if layer.kind == "RECURRENCE":
-                self._add_node(graph, layer.name, Operation("NextIteration", layer.inputs, {}), ())
+                self.add_node(graph, layer.name, Operation("NextIteration", layer.inputs, {}), ())
 
     def add_unused(self, graph: GraphProto, layers: Sequence[Layer]) -> None:
         """As one last node, which gives their shapes but imposes no conditions."""
@@ -181,7 +181,7 @@ class _Writer:
             raw_data=layer.settings.get("weights"),
         )
 
-    def _add_node(
+    def add_node(
         self, graph: GraphProto, name: str, operation: Operation, outputs: Sequence[Any]
     ) -> None:
         try:

@@ -99,7 +99,7 @@ class Layer:
 
 
 def read_layers(network: Any) -> list[Layer]:
-    bindings = sys.modules[type(network).__module__]
+    bindings = sys.modules[type(network).__module__.partition(".")[0]]
     return [_read(bindings, network.get_layer(index)) for index in range(network.num_layers)]
 
 
@@ -129,7 +129,7 @@ def _read_settings(raw: Any, layer: Layer, attributes: Sequence[str]) -> None:
             value = _small_data(raw, layer) if name == "weights" else _plain(getattr(raw, name))
         except (AttributeError, *UNREADABLE):
             continue
-        if value is not None:
+        if value is not None and (name, value) != ("scales", []):
             layer.settings[name] = value
 
 

@@ -126,6 +126,8 @@ def invalid_layer(node: Node) -> list[Output]:
     if any(not each.symbols and not each.holds({}) for each in context.conditions):
         return []
     cause = next((each.reason for each in context.unseen if each.node == node.name), None)
+    if cause is None and node.integer("for_build"):
+        return []
     node.does = lambda: f"is invalid: {cause or 'TensorRT has written the cause to its logger'}"
     node.at_most(1, 0)
     return []

@@ -144,10 +144,10 @@ def resize(node: Node) -> Shape:
     shape = node.shape()
     if node.has(1):
         result = given_shape(node, 1)
-    elif node.attribute("shape") and node.integers("shape"):
+    elif node.attribute("shape") and not node.attribute("scales"):
         result = tuple(node.integers("shape"))
     else:
-        scales = node.floats("scales")
+        scales = node.floats("scales") if node.attribute("scales") else [1.0] * len(shape)
         if len(scales) != len(shape):
             raise RankError(f"it has {len(scales)} scales for {shape_text(shape)}")
         result = tuple(scaled(node, *pair) for pair in zip(shape, scales, strict=True))
@@ -197,8 +197,8 @@ def _fill_operand(node: Node, index: int, name: str) -> list[Value]:
 
 
 @rule("ITopKLayer")
-def top_k_layer(node: Node) -> list[Output]:
-    results: list[Output] = top_k(node)  # type: ignore[assignment]
+def top_k_layer(node: Node) -> Output | list[Output]:
+    results = top_k(node)
     (k,) = node.extents(1) if node.has(1) else [node.integer("k")]
     node.does = lambda: f"takes the top {k}, and TensorRT takes at most {MAX_TOP_K}"
     node.at_most(k, MAX_TOP_K)

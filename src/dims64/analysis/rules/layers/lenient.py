@@ -14,13 +14,15 @@ _EQUALITIES = ("==", "broadcasts")
 
 
 def _as_operator(node: Node, checked: Container[str] = ()) -> Output | list[Output]:
-    """Applies the rule of the layer's operator. Conditions of the `checked` relations stand."""
+    """Applies the rule of the layer's operator. Conditions of the `checked` relations stand.
+
+    Indices whose bounds cannot be worked out are taken on trust, as those that are data are.
+    """
     context, node.operator = node.context, node.text("operator")
     apply, node.does = RULES[node.operator]
     with context.trial():
         result = apply(node)
-        conditions, undecided, unseen = context.conditions, context.undecided, context.unseen
-    context.unseen |= unseen
+        conditions, undecided = context.conditions, context.undecided
     for condition in (*conditions, *undecided):
         if condition.relation in checked and condition in conditions:
             context.conditions.setdefault(condition)

@@ -4,6 +4,7 @@ Without this, `x[1:]` would have the extent `min(T, 9223372036854775807) - min(T
 """
 
 from math import inf
+from typing import cast
 
 from dims64.analysis.findings import Findings
 from dims64.analysis.folding import repeated
@@ -22,7 +23,7 @@ _BEYOND_ANY_TENSOR = 2**62
 def min_max_or_product(node: Node) -> TensorFact:
     node.operator = node.text("operator")
     node.does = RULES[node.operator][1]
-    result = broadcasting(node)
+    result = cast(TensorFact, broadcasting(node))
     if result.values and result.shape is not None and TDim in map(type, result.values):
         lefts, rights = (repeated(tensor, result.shape) or () for tensor in node.tensors())
         rows = zip(result.values, lefts, rights, strict=True)

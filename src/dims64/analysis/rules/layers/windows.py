@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dims64.analysis.node import Node, rule
 from dims64.analysis.rules.windows import Window
 from dims64.analysis.tensor import RankError, Shape, shape_text
+from dims64.symbolic import Condition
 from dims64.symbolic.arithmetic import Extent, ceil_div, plain, volume
 
 
@@ -35,9 +36,25 @@ def _places(node: Node, extent: Extent, window: Window) -> Extent:
         return ceil_div(extent, stride)
     spare = before + after - reach + (stride - 1 if mode == "EXPLICIT_ROUND_UP" else 0)
     node.at_most(plain(-spare - stride), extent)
-    if node.operator == "IConvolutionLayer" and spare >= 0:
-        node.at_most(1, extent)  # or it would make something out of an empty axis
+    if node.operator == "IConvolutionLayer":
+        if node.context.prove_at_most(0, spare):
+            node.at_most(1, extent)  # or it would make something out of an empty axis
+        else:
+            _expect_output(node, plain(-spare), extent)
     return plain((extent + (spare + stride)) // stride)
+
+
+def _expect_output(node: Node, least: Extent, extent: Extent) -> None:
+    """TensorRT refuses a convolution whose output is always empty, but not one that may be.
+
+    Whether that runs is unknown. As an assumption, it leaves the analysis of other sizes complete.
+    """
+    context = node.context
+    if isinstance(extent, int):
+        context.doubt_at_most(node, least, extent)
+    elif context.is_of_inputs(extent) and not context.prove_at_most(least, extent):
+        reason = f"below this, {node.name} gives an empty tensor"
+        context.assumptions.setdefault(Condition("<=", least, extent, explanation=reason))
 
 
 @rule("IPoolingLayer")
@@ -64,9 +81,9 @@ def deconvolution(node: Node) -> Shape:
             spatial.append(node.context.minimum(full, plain(extent * stride)))
         else:
             spatial.append(plain(full - before - after))
+            if node.context.prove_at_most(stride + before + after + 1, reach):
+                node.at_most(1, extent)  # or it would make something out of an empty axis
         node.at_most(0, spatial[-1])
-        if not node.text("padding_mode").startswith("SAME") and reach - stride > before + after:
-            node.at_most(1, extent)  # or it would make something out of an empty axis
     return (*batch, maps, *spatial)
 
 
