@@ -23,4 +23,7 @@ print("dims64 says:  ", dims64.analyze(network).outputs["features"])
 profile = dims64.Profile({"batch": (1, 8, 32), "side": (64, 224, 512)})
 engine = dims64.build(network, profile, "features.engine")
 print(f"features.engine: {engine.data.nbytes:,} bytes, built by {engine.manifest.tensorrt}")
-print("at [4, 3, 100, 100]:", engine.manifest.plan({"image": (4, 3, 100, 100)}).output_shapes["features"])
+print(
+    "at [4, 3, 100, 100]:",
+    engine.manifest.plan({"image": (4, 3, 100, 100)}).output_shapes["features"],
+)

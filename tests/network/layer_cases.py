@@ -367,6 +367,43 @@ def while_loop(net):
 
 
 @case()
+def nested_loops(net):
+    x, outer, inner = net.input("A", "B", 2), net.network.add_loop(), net.network.add_loop()
+    outer.add_trip_limit(net.size(x, 0), trt.TripLimit.COUNT)
+    inner.add_trip_limit(net.size(x, 1), trt.TripLimit.COUNT)
+    row = inner.add_iterator(outer.add_iterator(x).get_output(0)).get_output(0)
+    result = net.apply("SUM", row, net.input("C"))
+    for loop, axis in ((inner, 1), (outer, 0)):
+        collected = loop.add_loop_output(result, trt.LoopOutput.CONCATENATE)
+        collected.set_input(1, net.size(x, axis))
+        result = collected.get_output(0)
+    return result
+
+
+@case()
+def loop_with_a_counter(net):
+    x, loop = net.input("A", "B"), net.network.add_loop()
+    loop.add_trip_limit(net.size(x, 0), trt.TripLimit.COUNT)
+    counter = loop.add_recurrence(net.constant(0))
+    counter.set_input(1, net.apply("SUM", counter.get_output(0), net.constant(1)))
+    rows = loop.add_loop_output(net.gather(x, counter.get_output(0), 0), trt.LoopOutput.CONCATENATE)
+    rows.set_input(1, net.size(x, 0))
+    return rows.get_output(0)
+
+
+@case()
+def shape_as_an_output(net):
+    return net.cast(net.shape(net.input("A", "B")), trt.int32)
+
+
+@case(("MIN",), ("PROD",), ("SUM",))
+def reduced_shape(net, operation):
+    x = net.input("A", "B")
+    size = net.reduce(net.shape(x), getattr(trt.ReduceOperation, operation), 1, True)
+    return net.shuffle(x, inputs={1: size})
+
+
+@case()
 def unused_layers(net):
     x = net.input("A")
     net.reshape(x, -1, 4)

@@ -63,7 +63,7 @@ def compare_random_graph(seed):
 
 
 def test_random_graphs():
-    found = ((seed, compare_random_graph(seed)) for seed in range(3000 if FULL else 150))
+    found = ((seed, compare_random_graph(seed)) for seed in range(3000 if FULL else 100))
     verdicts = require_agreement(pair for pair in found if pair[1])
     assert verdicts[False] > verdicts.total() / 10
 

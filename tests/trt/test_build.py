@@ -21,10 +21,19 @@ def model(tmp_path):
 
 
 def chunked_network():
-    """[1, T] to [1, -1, 32], from the user's own builder and logger."""
+    """[1, T] to [1, -1, 32], from the user's own builder and logger.
+
+    The 32 is computed with `exp`, which TensorRT evaluates and the analysis does not.
+    """
     network = trt.Builder(trt.Logger(trt.Logger.INTERNAL_ERROR)).create_network(0)
     reshape = network.add_shuffle(dims64.add_input(network, "x", "float32", [1, "T"]))
-    reshape.reshape_dims = (1, -1, 32)
+    logarithm = dims64.add_constant(network, np.log(np.float32([32.5])))
+    chunk = network.add_unary(logarithm, trt.UnaryOperation.EXP).get_output(0)
+    parts = [
+        dims64.add_constant(network, np.int64([1, -1])),
+        network.add_cast(chunk, trt.int64).get_output(0),
+    ]
+    reshape.set_input(1, network.add_concatenation(parts).get_output(0))
     network.mark_output(reshape.get_output(0))
     return network
 
@@ -184,9 +193,9 @@ def test_a_json_file_that_is_no_manifest_is_kept(model, tmp_path):
 
 
 def test_what_is_no_path_or_no_range_is_told_so(model):
-    for call in (build, dims64.check, dims64.analyze):
+    for call, given in ((build, onnx.load(model)), (dims64.check, 7), (dims64.analyze, None)):
         with pytest.raises(dims64.ShapeTypeError, match="the path of an ONNX"):
-            call(onnx.load(model))
+            call(given)
     with pytest.raises(dims64.ShapeTypeError, match=r"Profile\(inputs="):
         build(model, {"x": [(1, 4), (2, 4), (3, 4)]})
 

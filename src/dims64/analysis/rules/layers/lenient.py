@@ -6,22 +6,22 @@ undecided: it never refuses a size, and `check` warns where it fails.
 
 from collections.abc import Container
 
-from dims64.analysis.node import RULES, Node, Output, rule
+from dims64.analysis.node import Node, Output, rule
+from dims64.analysis.rules.layers.adapting import apply_operator
 from dims64.analysis.tensor import TensorFact, numbers
 from dims64.symbolic.arithmetic import volume
 
 _EQUALITIES = ("==", "broadcasts")
 
 
-def _as_operator(node: Node, checked: Container[str] = ()) -> Output | list[Output]:
+def _leniently(node: Node, checked: Container[str] = ()) -> Output | list[Output]:
     """Applies the rule of the layer's operator. Conditions of the `checked` relations stand.
 
     Indices whose bounds cannot be worked out are taken on trust, as those that are data are.
     """
-    context, node.operator = node.context, node.text("operator")
-    apply, node.does = RULES[node.operator]
+    context = node.context
     with context.trial():
-        result = apply(node)
+        result = apply_operator(node)
         conditions, undecided = context.conditions, context.undecided
     for condition in (*conditions, *undecided):
         if condition.relation in checked and condition in conditions:
@@ -33,17 +33,17 @@ def _as_operator(node: Node, checked: Container[str] = ()) -> Output | list[Outp
 
 @rule("IEinsumLayer IGridSampleLayer IReverseSequenceLayer IScatterLayer")
 def equalities_checked(node: Node) -> Output | list[Output]:
-    return _as_operator(node, _EQUALITIES)
+    return _leniently(node, _EQUALITIES)
 
 
 @rule("IMoELayer IRaggedSoftMaxLayer IRotaryEmbeddingLayer")
 def nothing_checked(node: Node) -> Output | list[Output]:
-    return _as_operator(node)
+    return _leniently(node)
 
 
 @rule("IGatherLayer")
 def gather(node: Node) -> Output | list[Output]:
-    result = _as_operator(node, _EQUALITIES)
+    result = _leniently(node, _EQUALITIES)
     if node.operator == "GatherND":
         return result
     shape, context = node.shape(), node.context
@@ -68,5 +68,5 @@ def attention(node: Node) -> Output | list[Output]:
     if numbers((keys[-1], values[-1])) is None:  # TensorRT has passed any that are both fixed
         node.same(keys[-1], values[-1])
     node.at_most(1, keys[1])
-    _as_operator(node)
+    _leniently(node)
     return (*queries[:-1], values[-1])

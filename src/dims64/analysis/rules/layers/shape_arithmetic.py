@@ -8,8 +8,8 @@ from typing import cast
 
 from dims64.analysis.findings import Findings
 from dims64.analysis.folding import repeated
-from dims64.analysis.node import RULES, Node, rule
-from dims64.analysis.rules.elementwise import broadcasting
+from dims64.analysis.node import Node, rule
+from dims64.analysis.rules.layers.adapting import apply_operator
 from dims64.analysis.tensor import TensorFact, Value
 from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import Extent, constant_term, plain
@@ -21,9 +21,7 @@ _BEYOND_ANY_TENSOR = 2**62
 
 @rule("IElementWiseLayer")
 def min_max_or_product(node: Node) -> TensorFact:
-    node.operator = node.text("operator")
-    node.does = RULES[node.operator][1]
-    result = cast(TensorFact, broadcasting(node))
+    result = cast(TensorFact, apply_operator(node))
     if result.values and result.shape is not None and TDim in map(type, result.values):
         lefts, rights = (repeated(tensor, result.shape) or () for tensor in node.tensors())
         rows = zip(result.values, lefts, rights, strict=True)

@@ -39,7 +39,7 @@ def _places(node: Node, extent: Extent, window: Window) -> Extent:
     if node.operator == "IConvolutionLayer":
         if node.context.prove_at_most(0, spare):
             node.at_most(1, extent)  # or it would make something out of an empty axis
-        else:
+        elif spare != -1:
             _expect_output(node, plain(-spare), extent)
     return plain((extent + (spare + stride)) // stride)
 
@@ -50,11 +50,13 @@ def _expect_output(node: Node, least: Extent, extent: Extent) -> None:
     Whether that runs is unknown. As an assumption, it leaves the analysis of other sizes complete.
     """
     context = node.context
-    if isinstance(extent, int):
-        context.doubt_at_most(node, least, extent)
-    elif context.is_of_inputs(extent) and not context.prove_at_most(least, extent):
-        reason = f"below this, {node.name} gives an empty tensor"
-        context.assumptions.setdefault(Condition("<=", least, extent, explanation=reason))
+    with context.only_where(extent):  # an empty input simply stays empty
+        if isinstance(extent, int):
+            context.doubt_at_most(node, least, extent)
+        elif context.is_of_inputs(extent) and not context.prove_at_most(least, extent):
+            reason = f"below this, {node.name} gives an empty tensor"
+            assumption = Condition("<=", least, extent, context.guard, explanation=reason)
+            context.assumptions.setdefault(assumption)
 
 
 @rule("IPoolingLayer")
