@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import contextmanager
 
 from analysis.sweeping import agree
+from support.oracles import Runtime
 
 from dims64 import analyze
 from dims64.model.network.tensors import dtype_of, input_tensors, output_tensors, shape_of
@@ -21,14 +22,15 @@ def pinned(network, shapes):
 
 
 class Comparison:
-    """`builder` is a `support.oracles.Builder`, and `of_file` the analysis of what it parsed."""
+    """`builder` is a `support.oracles.Builder`, and `model` the `ModelProto` that it parsed."""
 
-    def __init__(self, builder, of_file=None):
-        self.builder, self.of_file = builder, of_file
+    def __init__(self, builder, model=None):
+        self.builder, self.model = builder, model
+        self.of_file = None if model is None else analyze(model)
         self.analysis = analyze(builder.network)
         layers = map(builder.network.get_layer, range(builder.network.num_layers))
         self.has_conditional = any(layer.type.name == "CONDITION" for layer in layers)
-        self.verdicts, self.faults = Counter(), []
+        self.verdicts, self.excused, self.faults = Counter(), Counter(), []
         for tensor in output_tensors(builder.network):
             if self.analysis.dtype(tensor.name) != dtype_of(tensor):
                 self.faults.append((tensor.name, self.analysis.dtype(tensor.name), tensor.dtype))
@@ -37,11 +39,21 @@ class Comparison:
         verdict = self.analysis.accepts(shapes, values)
         builds = self.builder.accepts(shapes, values)
         self.verdicts[verdict] += 1
-        if verdict not in (None, builds):
+        if verdict is False and builds and self._fails_past_a_conditional(shapes):
+            self.excused["left to the run"] += 1
+        elif verdict and not builds and "Internal Error (Assertion" in self.builder.errors[0]:
+            self.excused["the builder's own assertion failed"] += 1
+        elif verdict not in (None, builds):
             self.faults.append((shapes, values, verdict, self.builder.errors[:1]))
         elif builds:
             self._compare_shapes(shapes, values, verdict)
         return verdict
+
+    def _fails_past_a_conditional(self, shapes):
+        """The builder does not check an extent that a conditional chooses."""
+        if not self.has_conditional or self.model is None:
+            return False
+        return Runtime(self.model.SerializeToString()).output_shapes(shapes) is None
 
     def _compare_shapes(self, shapes, values, verdict):
         """With TensorRT's own where it gives them, and else with the file's."""

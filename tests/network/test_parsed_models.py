@@ -18,7 +18,6 @@ from support import models
 from support.derived_models import CLASSIC_CNNS, classic_cnn, piper_decoder
 from support.oracles import Builder
 
-from dims64 import analyze
 from dims64.model.file import read_model
 from dims64.model.redeclare import with_inputs
 
@@ -28,18 +27,20 @@ pytestmark = pytest.mark.slow
 def parsed(model):
     """None unless TensorRT's parser takes the model."""
     builder = Builder(model.SerializeToString())
-    return Comparison(builder, analyze(model)) if builder.parsed else None
+    return Comparison(builder, model) if builder.parsed else None
 
 
 def require_agreement(comparisons):
-    verdicts, faults, count = Counter(), [], 0
+    verdicts, excused, faults, count = Counter(), Counter(), [], 0
     for label, comparison in comparisons:
         count += 1
         verdicts += comparison.verdicts
+        excused += comparison.excused
         faults += ((label, fault) for fault in comparison.faults[:1])
-    print(f"\n{count} networks, {verdicts.total()} sizes: {dict(verdicts)}")
+    print(f"\n{count} networks, {verdicts.total()} sizes: {dict(verdicts)}, {dict(excused)}")
     assert faults == []
     assert verdicts[True]
+    assert excused.total() <= verdicts.total() / 100
     assert verdicts[None] <= verdicts.total() / 20
     return verdicts
 
@@ -114,7 +115,7 @@ def sweep(path, shapes):
     """Every input gets each shape."""
     model = read_model(path)
     data = with_inputs(model, model.inputs) or path.read_bytes()
-    comparison = Comparison(Builder(data), analyze(path))
+    comparison = Comparison(Builder(data), model.proto)
     for shape in shapes:
         comparison.at(dict.fromkeys(comparison.analysis.inputs, shape))
     require_agreement([(path.name, comparison)])
