@@ -15,6 +15,7 @@ SHAPES = (1, 1), (8, 128), (32, 512)
 
 
 def time_once():
+    import numpy  # noqa: F401  (TensorRT's bindings would load it to show a constant)
     import tensorrt_rtx as trt
 
     import dims64.model.network.graph  # noqa: F401  (`analyze` would load it on first use)

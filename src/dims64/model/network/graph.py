@@ -7,7 +7,6 @@ body whether or not they run, and a loop cannot change a shape, so no subgraph i
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
@@ -101,21 +100,22 @@ def _in_order(layers: Sequence[Layer]) -> list[Layer]:
         ]
         for layer in layers
     }
-    try:
-        TopologicalSorter(needs).prepare()
-    except CycleError as error:
-        names = " -> ".join(layer.name for layer in error.args[1])
-        raise ModelError(
-            f"the network's layers form a cycle: {names}; only a loop's recurrence may do that"
-        ) from error
     # Depth first, which keeps the order in which the layers were added wherever it can.
     ordered: dict[Layer, None] = {}
-    pending = list(reversed(layers))
-    while pending:
-        if missing := [each for each in needs[pending[-1]] if each not in ordered]:
-            pending += reversed(missing)
-        else:
-            ordered[pending.pop()] = None
+    for first in layers:
+        path = {first: None}
+        while path:
+            layer = next(reversed(path))
+            missing = next((each for each in needs[layer] if each not in ordered), None)
+            if missing is None:
+                ordered[path.popitem()[0]] = None
+            elif missing in path:
+                raise ModelError(
+                    f"the network's layers form a cycle through {missing.name} and {layer.name}; "
+                    "only a loop's recurrence may read a result of its own"
+                )
+            else:
+                path[missing] = None
     return list(ordered)
 
 

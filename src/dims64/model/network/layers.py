@@ -3,9 +3,10 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from dims64.model.network.tensors import UNREADABLE, dtype_of, extents_of, name_of
+from dims64.model.network.tensors import UNREADABLE, dtype_of, extents_of, member_name, name_of
 from dims64.model.skipper import KEPT_BYTES
 
 _WINDOW = "stride_nd pre_padding post_padding padding_mode"
@@ -104,7 +105,8 @@ def read_layers(network: Any) -> list[Layer]:
 
 
 def _read(bindings: Any, raw: Any) -> Layer:
-    kind = bindings.ILayer.type.fget(raw).name  # some interfaces give `type` another meaning
+    # Some interfaces give `type` another meaning.
+    kind = member_name(bindings.ILayer.type.fget(raw))
     interface, attributes = INTERFACES.get(kind, (f"layer of type {kind}", ""))
     inputs = [raw.get_input(index) for index in range(raw.num_inputs)]
     outputs = [raw.get_output(index) for index in range(raw.num_outputs)]
@@ -141,7 +143,12 @@ def _plain(value: Any) -> Any:
         return extents_of(value)
     if kind in ("ndarray", "Weights"):  # both are views, and only their length matters
         return int(value.size)
-    return value.name if hasattr(value, "__members__") else value
+    return member_name(value) if _is_enum(type(value)) else value
+
+
+@cache
+def _is_enum(kind: type) -> bool:
+    return hasattr(kind, "__members__")
 
 
 def _small_data(raw: Any, constant: Layer) -> bytes | None:

@@ -1,5 +1,6 @@
 """A network's `ITensor`s: their names, types and shapes."""
 
+from functools import cache
 from typing import Any
 
 from dims64.core.dims import DYNAMIC
@@ -33,9 +34,15 @@ def name_of(named: Any) -> str:
         return error.object.decode(errors="backslashreplace")
 
 
+@cache
+def member_name(member: Any) -> str:
+    """Cached, since the bindings search an enum's members for it each time."""
+    return str(member.name)
+
+
 def dtype_of(tensor: Any) -> ElementType | None:
     try:
-        return _TYPES.get(tensor.dtype.name)
+        return _TYPES.get(member_name(tensor.dtype))
     except UNREADABLE:
         return None
 
