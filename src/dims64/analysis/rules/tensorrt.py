@@ -26,11 +26,18 @@ def ragged_softmax(node: Node) -> Shape:
 
 @rule("TRT_Shuffle")
 def shuffle(node: Node) -> TensorFact:
-    tensor = transposed(node.input(0), node.integers("first_perm"))
+    tensor = _permuted(node.input(0), node.integers("first_perm"))
     if node.has(1) or node.attribute("reshape_dims"):
         target = tuple(node.extents(1, "reshape_dims"))
         tensor = reshaped_to(node, tensor, target, bool(node.integer("zero_is_placeholder")))
-    return transposed(tensor, node.integers("second_perm"))
+    return _permuted(tensor, node.integers("second_perm")).copy()
+
+
+def _permuted(tensor: TensorFact, permutation: list[int]) -> TensorFact:
+    """A layer's `Permutation` has eight entries, whatever the tensor's rank."""
+    axes = list(range(len(tensor.shape or ())))
+    order = permutation[: len(axes)]
+    return tensor if order == axes else transposed(tensor, order)
 
 
 @rule("TRT_MatMul", "multiplies the matrices {0} and {1}")

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from dims64.model.network.tensors import UNREADABLE, dtype_of, extents_of, member_name, name_of
@@ -143,12 +142,7 @@ def _plain(value: Any) -> Any:
         return extents_of(value)
     if kind in ("ndarray", "Weights"):  # both are views, and only their length matters
         return int(value.size)
-    return member_name(value) if _is_enum(type(value)) else value
-
-
-@cache
-def _is_enum(kind: type) -> bool:
-    return hasattr(kind, "__members__")
+    return member_name(value) if "__members__" in vars(type(value)) else value
 
 
 def _small_data(raw: Any, constant: Layer) -> bytes | None:

@@ -115,6 +115,12 @@ def _reduce(layer: Layer) -> Operation:
     return Operation(_REDUCTIONS.get(settings["op"], "ReduceMean"), layer.inputs, attributes)
 
 
+@_translates("SHUFFLE")
+def _shuffle(layer: Layer) -> Operation:
+    attributes = {key.replace("_transpose", "_perm"): own for key, own in layer.settings.items()}
+    return Operation("TRT_Shuffle", layer.inputs, attributes)
+
+
 @_translates("MATRIX_MULTIPLY")
 def _matrix_multiply(layer: Layer) -> Operation:
     attributes = {f"op_{side}": layer.settings[f"op{side}"].lower() for side in (0, 1)}

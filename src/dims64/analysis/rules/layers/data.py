@@ -9,7 +9,6 @@ from dims64.analysis.node import Node, Output, axis_indices, rule
 from dims64.analysis.rules.generators import given_shape
 from dims64.analysis.rules.indexing import non_zero, top_k
 from dims64.analysis.rules.resampling import scaled
-from dims64.analysis.rules.reshaping import reshaped_to, transposed
 from dims64.analysis.tensor import (
     RankError,
     Shape,
@@ -26,21 +25,6 @@ from dims64.symbolic.arithmetic import Extent, plain, volume
 MAX_TOP_K = 3840
 
 rule("INonZeroLayer")(non_zero)  # whose indices may be int32
-
-
-@rule("IShuffleLayer")
-def shuffle(node: Node) -> TensorFact:
-    tensor = _transposed(node.input(0), node.integers("first_transpose"))
-    if node.has(1) or node.attribute("reshape_dims"):
-        target = tuple(node.extents(1, "reshape_dims"))
-        tensor = reshaped_to(node, tensor, target, bool(node.integer("zero_is_placeholder")))
-    return _transposed(tensor, node.integers("second_transpose")).copy()
-
-
-def _transposed(tensor: TensorFact, permutation: list[int]) -> TensorFact:
-    """A `Permutation` has eight entries, whatever the tensor's rank."""
-    order = permutation[: len(tensor.shape or ())]
-    return tensor if order == list(range(len(order))) else transposed(tensor, order)
 
 
 @rule("ISqueezeLayer")
