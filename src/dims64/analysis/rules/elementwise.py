@@ -138,7 +138,7 @@ def where(node: Node) -> TensorFact:
             rows = zip(tests, thens, otherwises, strict=True)
             result = filled(node, shape, (choose(node, *row) for row in rows))
     if not are_known(result.values):
-        result.value_range = where_range(node, *node.tensors())
+        result.value_range = where_range(node, *map(node.input, range(3)))
     return result
 
 
