@@ -1,3 +1,6 @@
+import warnings
+from dataclasses import replace
+
 import pytest
 from google.protobuf import text_format
 from support import command, models
@@ -118,3 +121,24 @@ def test_types(graph):
     assert typed("bfloat16").input[0].data_type == schema.TYPE_BF16
     with pytest.raises(ProfileError, match="'x' is float8_e4m3fn, but Triton"):
         typed("float8e4m3fn")
+
+
+@pytest.mark.parametrize(("format", "shape"), [("HWC", ["N", 3, 8, 8]), ("DHWC", [3, 4, 8, 8])])
+def test_a_format_with_no_vectorized_axis_is_refused(model_of, format, shape):
+    checked = dims64.check(
+        model_of({"x": shape}), {"N": 2} if "N" in shape else {}, io_formats={"x": format}
+    )
+    with pytest.raises(ProfileError, match=format):
+        export(checked, "triton")
+
+
+def test_an_engine_of_tensorrt_rtx_gets_a_warning(model_of, tmp_path):
+    engine = dims64.build(model_of({"x": ["N", 4]}), {"N": (1, 2, 8)}, tmp_path / "e")
+    for source in (engine, engine.manifest):
+        with pytest.warns(Dims64Warning, match="TensorRT-RTX"):
+            text = export(source, "triton")
+    result = command.dims64("export", tmp_path / "e", "--to", "triton", "--no-batching")
+    assert (result.status, "TensorRT-RTX" in result.err) == (0, True)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert export(replace(engine.manifest, tensorrt="TensorRT 10.3.0"), "triton") == text

@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> None:
     print(text)
 
 
-def _checked(arguments: Namespace) -> Checked:
+def _checked(arguments: Namespace) -> Checked | Manifest:
     profiles, formats = shared.profiles(arguments), shared.io_formats(arguments)
     require_no_pipe(arguments.model)
     if not is_engine(arguments.model):
@@ -40,4 +40,4 @@ def _checked(arguments: Namespace) -> Checked:
             f"{arguments.model} is an engine, so its ranges and formats are settled; "
             "leave them out, or name the ONNX file"
         )
-    return Manifest.load(arguments.model).checked
+    return Manifest.load(arguments.model)

@@ -9,7 +9,7 @@ from dims64.interop.polygraphy import polygraphy_flags, polygraphy_profiles
 from dims64.interop.source import Source, checked_of
 from dims64.interop.torch_export import dynamic_shapes
 from dims64.interop.torch_tensorrt import torch_inputs
-from dims64.interop.triton import triton_config
+from dims64.interop.triton import triton_config, warn_of_rtx
 from dims64.interop.trtexec import trtexec_flags
 from dims64.profile.checked import Checked
 
@@ -41,6 +41,8 @@ def export(checked: Source, to: str, *, batching: bool = True) -> str:
     tool = str(to).strip().lower().replace("_", "-")
     if tool not in TOOLS:
         raise UsageError(f"cannot export to {to!r}; {choices(tool, TOOLS)}")
+    if tool == "triton":
+        warn_of_rtx(checked)
     if batching:
         return TOOLS[tool](checked_of(checked))
     if tool != "triton":

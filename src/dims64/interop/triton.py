@@ -6,7 +6,8 @@ from google.protobuf.text_encoding import CEscape
 
 from dims64.core.text import listing
 from dims64.core.warning import warn
-from dims64.interop.source import refuse
+from dims64.interop.source import Source, refuse
+from dims64.layout import FORMATS
 from dims64.profile.buffers import Buffer
 from dims64.profile.checked import Checked
 from dims64.profile.ranges import Range
@@ -21,6 +22,7 @@ _TYPES = {
     "bfloat16": "TYPE_BF16",
     "float32": "TYPE_FP32",
 }
+_UNVECTORIZED = {each.name for each in FORMATS if each.channel_multiple == 1} - {"LINEAR"}
 
 
 def triton_config(checked: Checked, *, batching: bool = True) -> str:
@@ -41,6 +43,16 @@ def triton_config(checked: Checked, *, batching: bool = True) -> str:
         numbers = ", ".join(f'"{number}"' for number in range(len(checked.profiles)))
         lines += ["instance_group {", "  kind: KIND_GPU", f"  profile: [{numbers}]", "}"]
     return "\n".join(lines)
+
+
+def warn_of_rtx(source: Source) -> None:
+    """Triton's backend links TensorRT proper, whose runtime refuses TensorRT-RTX's engines."""
+    built_by = getattr(getattr(source, "manifest", source), "tensorrt", "")
+    if built_by.startswith("TensorRT-RTX"):
+        warn(
+            f"{built_by} built this engine, but Triton's backend loads only those of TensorRT; "
+            "build it again with --backend tensorrt, in the server's version"
+        )
 
 
 def _obstacles_to_batching(checked: Checked) -> Iterator[str]:
@@ -130,7 +142,12 @@ def _faults(buffer: Buffer, batched: bool) -> Iterator[str]:
         yield f"{name} is a scalar, which Triton cannot load; give it the shape [1] in the model"
     if buffer.is_shape_tensor and rank > 1:
         yield f"{name} is a shape tensor of rank {rank}, but Triton takes only rank 1; flatten it"
-    if buffer.format != "LINEAR" and rank - batched != 3:
+    if buffer.format in _UNVECTORIZED:
+        yield (
+            f"{name} is in {buffer.format}, but Triton's TensorRT backend rejects a format with no "
+            "vectorized axis; leave it LINEAR"
+        )
+    elif buffer.format != "LINEAR" and rank - batched != 3:
         yield (
             f"Triton takes the format {buffer.format} only with 3 axes beside a batch, but {name} "
             f"has {rank - batched}; leave it LINEAR"
