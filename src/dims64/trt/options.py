@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from dims64.core.extents import read_integer
 from dims64.core.files import StrPath, file_errors, replacing
@@ -15,6 +16,8 @@ from dims64.trt.log import logger_for
 from dims64.trt.runtime import describe, is_rtx
 
 _OPTIMIZATION_LEVELS = range(6)
+# The libraries in each builder's or runtime's own registry, which refuses to take one twice.
+_registered: WeakKeyDictionary[Any, set[int]] = WeakKeyDictionary()
 
 
 def load_plugins(trt: ModuleType, owner: Any, libraries: Iterable[StrPath]) -> None:
@@ -26,10 +29,17 @@ def load_plugins(trt: ModuleType, owner: Any, libraries: Iterable[StrPath]) -> N
             loaded = ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
         # Older libraries register their plugins as they load; newer ones need a call.
         needs_registering = hasattr(loaded, "getCreators") or hasattr(loaded, "getPluginCreators")
-        if needs_registering and not is_unicode(path):
+        if not needs_registering or loaded._handle in _registered.setdefault(owner, set()):
+            continue
+        if not is_unicode(path):
             raise FileError(f"TensorRT takes only UTF-8 paths, and {path} is none; rename it")
-        if needs_registering and not owner.get_plugin_registry().load_library(path):
-            raise FileError(f"{describe(trt)} cannot register the plugins of {library}")
+        registry = owner.get_plugin_registry()
+        if not registry.load_library(path):
+            raise FileError(
+                f"{describe(trt)} cannot register the plugins of {library}; another library may "
+                "have plugins of the same names"
+            )
+        _registered[owner].add(loaded._handle)
 
 
 def set_workspace(trt: ModuleType, config: Any, size: int) -> None:
