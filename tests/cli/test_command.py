@@ -133,7 +133,7 @@ def test_a_table_fits_80_columns_with_its_names_whole():
     [
         (["--dim", "N=1:2:3,M=1"], "put --dim before each"),
         (["--dim", "N=1", "M=2"], "put --dim before each"),
-        (["--fp16"], "convert the model"),
+        (["--fp16"], "only `dims64 build`"),
         (["--profile", "p.toml"], "--profiles"),
     ],
 )

@@ -38,7 +38,8 @@ _COMMANDS = {
 _HINTS = (
     (r"[-+*/%]+$", "; write a formula without spaces, or in quotes"),
     (r"[^-].*=\s*\d", "; put --dim before each range"),
-    (r"--(fp16|bf16|fp8|int8|best)$", "; an engine has the model's types, so convert the model"),
+    (r"--(fp16|bf16|fp8|int[48]|strongly-?[tT]yped)$", "; only `dims64 build` takes a precision"),
+    (r"--best$", "; name the types to `dims64 build`, as in --fp16 --int8"),
 )
 _USAGE_ERRORS = (UsageError, FormatError, FileError, MissingDependencyError)
 

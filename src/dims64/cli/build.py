@@ -4,6 +4,7 @@ import logging
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from fractions import Fraction
+from functools import partial
 
 from dims64.cli import arguments as shared
 from dims64.cli.profiles_view import checked_json, engine_line, print_profiles
@@ -13,6 +14,7 @@ from dims64.core.files import require_apart
 from dims64.core.text import printable
 from dims64.manifest.paths import manifest_of
 from dims64.trt.build import BuiltEngine, build, files_written
+from dims64.trt.precision import STRONGLY_TYPED
 from dims64.trt.progress import ProgressCallback
 from dims64.trt.runtime import BACKENDS
 
@@ -39,6 +41,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--plugin", action="append", default=[], metavar="LIBRARY", help="may be repeated")
     add("--backend", choices=BACKENDS, help="which to use, if both are installed")
     add("-v", "--verbose", action="store_true", help="print TensorRT's log")
+    group = parser.add_argument_group("precision, for TensorRT 10 (default: the model's own types)")
+    add = partial(group.add_argument, action="append_const", dest="precision", default=[])
+    for name in ("fp16", "bf16", "fp8", "int8", "int4"):
+        add(f"--{name}", const=name, help=f"let TensorRT choose {name.upper()} for any layer")
+    add("--strongly-typed", "--stronglyTyped", const=STRONGLY_TYPED, help="keep each layer's type")
 
 
 def run(arguments: Namespace) -> None:
@@ -65,6 +72,7 @@ def _build(arguments: Namespace, progress: ProgressCallback) -> BuiltEngine:
         timing_cache=arguments.timing_cache,
         plugins=arguments.plugin,
         backend=arguments.backend,
+        precision=arguments.precision,
         progress=progress,
     )
 

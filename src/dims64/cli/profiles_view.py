@@ -64,9 +64,10 @@ def print_profiles(checked: Checked) -> None:
 
 def engine_line(manifest: Manifest) -> str:
     targets = f" for {', '.join(manifest.targets)}" if manifest.targets else ""
+    types = f" in {'+'.join(manifest.precision)}" if "fp32" in manifest.precision else ""
     activations = ", ".join(map(byte_size, manifest.activation_bytes or [None]))
     return (
-        f"{byte_size(manifest.engine_bytes)}, built by {manifest.tensorrt}{targets}; "
+        f"{byte_size(manifest.engine_bytes)}, built by {manifest.tensorrt}{targets}{types}; "
         f"activations take {activations}"
     )
 

@@ -32,6 +32,8 @@ class Manifest(Record):
     """The memory that TensorRT reported for each profile."""
     engine_bytes: int
     engine_sha256: str
+    precision: tuple[str, ...] = ()
+    """Either "strongly-typed", or "fp32" and flags such as "fp16". Empty if unknown."""
 
     @classmethod
     def load(cls, path: StrPath, *, verify: bool = True) -> Self:
@@ -142,6 +144,7 @@ class Manifest(Record):
                 "sha256": self.engine_sha256,
                 "tensorrt": self.tensorrt,
                 "targets": list(self.targets),
+                "precision": list(self.precision),
                 "activation_bytes": list(self.activation_bytes),
             },
             **checked_json(self.checked),
@@ -167,6 +170,7 @@ class Manifest(Record):
             engine.many("activation_bytes", int),
             engine.one("bytes", int),
             engine.one("sha256", str),
+            engine.many("precision", str) if "precision" in engine.raw else (),
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

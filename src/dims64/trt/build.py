@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -20,6 +21,7 @@ from dims64.profile.profile import Profiles, read_profiles
 from dims64.profile.ranges import sizes_at
 from dims64.trt import options
 from dims64.trt.log import Log, recording
+from dims64.trt.precision import precision_of, read_precision, set_precision
 from dims64.trt.progress import BuildWatcher, ProgressCallback
 from dims64.trt.runtime import describe, is_rtx
 from dims64.trt.source import Source, open_model, open_network
@@ -73,6 +75,7 @@ def build(
     timing_cache: StrPath | None = None,
     plugins: Sequence[StrPath] = (),
     backend: str | None = None,
+    precision: Sequence[str] = (),
     configure: Callable[[Any], object] | None = None,
     progress: ProgressCallback | None = None,
 ) -> BuiltEngine:
@@ -90,7 +93,10 @@ def build(
         timing_cache: A file to read and update. TensorRT-RTX has no such cache.
         plugins: Plugin libraries to load.
         backend: "rtx" or "tensorrt", where both are installed.
-        configure: Called with the raw `IBuilderConfig`, after all other settings.
+        precision: For TensorRT 10: "strongly-typed", or any of "fp16", "bf16", "fp8", "int8" and
+            "int4", as trtexec's flags. By default the engine computes in the model's own types.
+        configure: Called with the raw `IBuilderConfig`, after all other settings. On TensorRT 10 it
+            makes the default a weakly typed network, so that it may set precision flags.
         progress: Called with the open phases, outermost first. An exception from it cancels.
 
     Returns:
@@ -116,19 +122,22 @@ def build(
         require_writable(path)
     watch = BuildWatcher(progress)
     with recording() as log, watch.deferring_interrupts():
-        source = (open_model if from_file else open_network)(
+        open_file = partial(open_model, configured=configure is not None)
+        source = (open_file if from_file else open_network)(
             model_or_network,
             read_profiles(profiles),
             force=force,
             io_formats=io_formats or {},
             plugins=plugins,
             backend=backend,
+            precision=read_precision(_as_list(precision)),
         )
         require_apart(written, source.files)
         if output is not None:
             require_replaceable(output)
         trt, config = source.trt, source.builder.create_builder_config()
         _add_profiles(source, config)
+        set_precision(trt, config, source.precision)
         if workspace is not None:
             options.set_workspace(trt, config, workspace)
         if optimization_level is not None:
@@ -161,6 +170,7 @@ def build(
         activation_bytes=tuple(log.activation_bytes),
         engine_bytes=len(data),
         engine_sha256=hashlib.sha256(data).hexdigest(),
+        precision=precision_of(trt, source.network, config),
     )
     engine = BuiltEngine(data, manifest)
     with watch.deferring_interrupts():

@@ -44,9 +44,11 @@ def create_builder(trt: ModuleType) -> Any:
             ) from error
 
 
-def parse(trt: ModuleType, builder: Any, model: OnnxModel, inputs: Sequence[Declared]) -> Any:
+def parse(
+    trt: ModuleType, builder: Any, model: OnnxModel, inputs: Sequence[Declared], flags: int = 0
+) -> Any:
     """The model's parser and network. The parser owns the weights: keep it until the build ends."""
-    network = builder.create_network(0)
+    network = builder.create_network(flags)
     parser = trt.OnnxParser(network, logger_for(trt))
     edited = with_inputs(model, inputs)
     with recording() as log:

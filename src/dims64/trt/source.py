@@ -25,6 +25,7 @@ from dims64.profile.profile import Profile
 from dims64.symbolic import ShapeFact
 from dims64.trt.network import create_builder, parse
 from dims64.trt.options import load_plugins
+from dims64.trt.precision import Precision, model_precision, network_flags, network_precision
 from dims64.trt.route import route
 from dims64.trt.runtime import describe, is_rtx, load_tensorrt, tensorrt_for
 
@@ -39,6 +40,7 @@ class Source:
     """It owns a parsed network's weights."""
     files: Sequence[Path] = ()
     """The model's file and its weight files."""
+    precision: Precision = ()
 
     @property
     def shape_tensors(self) -> set[str]:
@@ -66,17 +68,24 @@ def open_model(
     io_formats: Mapping[str, Any],
     plugins: Sequence[StrPath],
     backend: str | None,
+    precision: Precision,
+    configured: bool,
 ) -> Source:
     model = read_model(path)
     inputs = with_given_shapes(model.inputs, profiles)
 
     @cache
+    def chosen(trt: ModuleType) -> Precision:
+        return model_precision(trt, model, precision, configured)
+
+    @cache
     def parsed() -> tuple[ModuleType, Any, Any, Any]:
         require_weights(model)
         trt = load_tensorrt(backend)
+        flags = network_flags(trt, chosen(trt))
         builder = create_builder(trt)
         load_plugins(trt, builder, plugins)
-        parser, network = parse(trt, builder, model, inputs)
+        parser, network = parse(trt, builder, model, inputs, flags)
         return trt, builder, parser, network
 
     # The checks come before the slow parse, unless it may find a shape tensor that they cannot,
@@ -92,7 +101,8 @@ def open_model(
     checked = check_model(model, profiles, inputs=inputs, force=force, io_formats=io_formats)
     trt, builder, parser, network = parsed()
     files = [model.path, *weight_files(model)]
-    return Source(trt, builder, network, _with_network(trt, network, checked), parser, files)
+    checked = _with_network(trt, network, checked)
+    return Source(trt, builder, network, checked, parser, files, chosen(trt))
 
 
 def open_network(
@@ -103,19 +113,21 @@ def open_network(
     io_formats: Mapping[str, Any],
     plugins: Sequence[StrPath],
     backend: str | None,
+    precision: Precision,
 ) -> Source:
     trt = tensorrt_for(network, "INetworkDefinition")
     route(network)  # refuses one that TensorRT does not have
     if backend is not None and is_rtx(load_tensorrt(backend)) != is_rtx(trt):
         raise UsageError(f"the network is of {describe(trt)}, not of the backend {backend!r}")
     model = read_network(network, for_build=True)
+    precision = network_precision(trt, network, precision)
     # Only a builder of our own tells us why a build failed, and RTX is known to allow one.
     builder = create_builder(trt) if is_rtx(trt) else network.builder
     load_plugins(trt, builder, plugins)
     buffers = [*map(input_buffer, model.inputs), *(output_buffer(o, None) for o in model.outputs)]
     io_formats = _formats_set_on(network) | read_formats(io_formats, buffers)
     checked = check_model(model, profiles, force=force, io_formats=io_formats)
-    return Source(trt, builder, network, _with_network(trt, network, checked))
+    return Source(trt, builder, network, _with_network(trt, network, checked), precision=precision)
 
 
 def _shape_tensors(network: Any) -> set[str]:
