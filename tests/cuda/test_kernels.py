@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from support import stand_in
 from support.compilers import EXAMPLES, compile_file
 
 from dims64 import Dims64, DimsArray
@@ -12,6 +13,8 @@ SHAPES = [Dims64(2**40 + axis for axis in range(8)), Dims64((-1, 3)), Dims64.unk
 
 @pytest.fixture
 def kernels(gpu, tmp_path):
+    if stand_in.IS_USED:
+        return gpu.module_from_file(str(stand_in.compile_kernels(tmp_path)))
     architecture = "-arch=sm_{}{}".format(*gpu.Context.get_device().compute_capability())
     cubin = compile_file(EXAMPLES / "kernels.cu", tmp_path / "k.cubin", "--cubin", architecture)
     return gpu.module_from_file(str(cubin))

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 import ml_dtypes
 import numpy as np
 import pytest
+from support import stand_in
 from support.command import dims64
 from support.graphs import SLICED, save_graph
 
@@ -28,6 +29,9 @@ def sliced(tmp_path):
 
 @pytest.fixture
 def engine_of(gpu, tmp_path):
+    if stand_in.IS_USED:
+        pytest.skip("TensorRT's runtime needs the real driver")
+
     def built(model, *arguments, **options):
         manifest = build(model, *arguments, output=tmp_path / "e", **options).manifest
         capability = gpu.Context.get_device().compute_capability()

@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.network]
 
 JETPACK_6, LATEST = "10.3.0", "11.4.0.106"
 SOURCE = Path(dims64.__file__).parent
-CALLERS = [*SOURCE.glob("trt/**/*.py"), SOURCE / "cuda/runner.py", SOURCE / "cuda/outputs.py"]
+CALLERS = [*SOURCE.glob("trt/**/*.py"), SOURCE / "cuda/session.py", SOURCE / "cuda/outputs.py"]
 # The source calls each of TensorRT's objects by one name. "" is the module.
 CLASSES = {
     "trt": [""],

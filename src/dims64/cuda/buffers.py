@@ -109,8 +109,12 @@ class TensorBuffer(_DeviceMemory):
         self._staging = Staging(shape, dtype, format, min_bytes)
         super().__init__(self._staging.nbytes)
         with gpu_call(f"pin {self.nbytes} bytes of host memory") as driver:
-            self._host: Bytes = driver.pagelocked_empty(max(self.nbytes, 1), np.uint8)
-            self._copied = driver.Event(driver.event_flags.DISABLE_TIMING)
+            try:
+                self._host: Bytes = driver.pagelocked_empty(max(self.nbytes, 1), np.uint8)
+                self._copied = driver.Event(driver.event_flags.DISABLE_TIMING)
+            except BaseException:
+                super().close()  # or the traceback would hold the device's memory
+                raise
 
     def upload(self, array: Any, stream: Any = None) -> None:
         """Packs an array into the format, and queues its copy to the device.

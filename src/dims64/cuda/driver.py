@@ -1,7 +1,9 @@
 """Finds pycuda, the driver and a GPU, or says which of them is missing."""
 
 import ctypes
-from collections.abc import Iterator
+import sys
+import weakref
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
@@ -12,7 +14,7 @@ from typing import Any
 from dims64.core.extents import read_integer
 from dims64.errors import GpuError, MissingDependencyError, UsageError
 
-_DRIVER = "libcuda.so.1"
+_DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _INSTALL_DRIVER = "install NVIDIA's driver or, in a container, start it with `--gpus all`"
 _NO_GPU = "the NVIDIA driver finds no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES"
 _START_FAULTS = {  # by cuInit's result
@@ -88,6 +90,15 @@ def current(context: Any) -> Iterator[None]:
         yield
     finally:
         context.pop()
+
+
+def closing_in_context(owner: object, close: Callable[[], None]) -> "weakref.finalize[Any, Any]":
+    """Runs `close` once: when the result is called, when `owner` is dropped, or else at exit.
+
+    In whichever thread that is, the context that is current now is made current for it. `close`
+    must not refer to `owner`, or that would never be dropped.
+    """
+    return weakref.finalize(owner, current(require_gpu().Context.get_current())(close))
 
 
 @contextmanager

@@ -41,7 +41,7 @@ def read_feeds(manifest: Manifest, inputs: Mapping[str, Any]) -> tuple[Arrays, P
 
 
 def largest_shape(manifest: Manifest, buffer: Buffer) -> tuple[int, ...]:
-    """What to allocate for. An extent that only a run can tell counts as 1, and grows later."""
+    """Its largest shape in any profile. An extent that only a run can tell counts as 1."""
     bounds = (buffer.shape_bound(profile.axes) or () for profile in manifest.checked.profiles)
     shapes = [tuple(1 if size is None else size for size in shape) for shape in bounds]
     return max(shapes, key=lambda shape: buffer.nbytes_of(shape) or 0)
