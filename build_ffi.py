@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 from cffi import FFI
@@ -9,6 +10,13 @@ from cffi import FFI
 # setuptools runs this from the project's root, and wants paths relative to it.
 HEADER = Path("include/dims64.h")
 NATIVE = Path("src/native")
+
+MSVC_FLAGS = ["/std:c11", "/utf-8"]  # Visual Studio 2022; setuptools adds /O2 and /W3
+GCC_FLAGS = [
+    *("-std=c11", "-O3", "-fvisibility=hidden", "-Wall", "-Wextra"),
+    # Opt-in, so that a newer compiler's new warning cannot break a user's install.
+    *(["-Werror"] if os.environ.get("DIMS64_WERROR") else []),
+]
 
 
 def declarations(header: str) -> str:
@@ -34,9 +42,5 @@ builder.set_source(
     # The limited API has no way to extend tuple in C, and doubles the cost of construction.
     py_limited_api=False,
     define_macros=[("_CFFI_NO_LIMITED_API", None)],
-    extra_compile_args=[
-        *("-std=c11", "-O3", "-fvisibility=hidden", "-Wall", "-Wextra"),
-        # Opt-in, so that a newer compiler's new warning cannot break a user's install.
-        *(["-Werror"] if os.environ.get("DIMS64_WERROR") else []),
-    ],
+    extra_compile_args=MSVC_FLAGS if sys.platform == "win32" else GCC_FLAGS,
 )

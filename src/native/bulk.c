@@ -58,7 +58,8 @@ static inline bool volume_of(const Dims64 *row, int64_t *volume) {
     return dims64_volume(&copy, volume) == DIMS64_OK;
 }
 
-#ifdef __x86_64__
+/* This uses GCC's extensions, which MSVC lacks. MinGW has them, but misaligns their stack. */
+#if defined(__x86_64__) && !defined(_WIN32)
 #include <immintrin.h>
 
 #define AVX2 __attribute__((target("avx2")))
@@ -90,7 +91,7 @@ AVX2 static size_t volumes_with_avx2(const Dims64 *rows, size_t count, int64_t *
 #endif
 
 size_t _bulk_volumes(const Dims64 *rows, size_t count, int64_t *volumes) {
-#ifdef __x86_64__
+#ifdef AVX2
     if (__builtin_cpu_supports("avx2")) return volumes_with_avx2(rows, count, volumes);
 #endif
     for (size_t i = 0; i < count; i++)

@@ -5,7 +5,17 @@
  * other object, and any argument that needs reading or refusing, goes to dims64/trt/shapes.py. */
 #include "dims_type.h"
 
+#ifdef _WIN32
+/* MSVC lays out virtual tables in another way, so nothing is verified on Windows. */
+static bool is_in_a_library(const void *Py_UNUSED(address)) { return false; }
+#else
 #include <dlfcn.h>
+
+static bool is_in_a_library(const void *address) {
+    Dl_info library;
+    return dladdr(address, &library);
+}
+#endif
 
 #define SHAPES "dims64.trt.shapes"
 
@@ -81,9 +91,9 @@ static PyObject *verify_tensorrt_type(PyObject *Py_UNUSED(module), PyObject *arg
                   PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)) == interface;
     Py_DECREF(capsule);
     if (proved) {
-        Dl_info library; /* a freed object's table pointer leads into no library */
-        if (!dladdr(interface->table, &library) ||
-            !dladdr(interface->implementation->table, &library))
+        /* A freed object's table pointer leads into no library. */
+        if (!is_in_a_library(interface->table) ||
+            !is_in_a_library(interface->implementation->table))
             Py_RETURN_NONE;
         verified[kind].distance = distance_in(interface);
         verified[kind].table = interface->implementation->table;
