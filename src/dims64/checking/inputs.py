@@ -1,9 +1,9 @@
 """A model's inputs, made fit for TensorRT or refused."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from dims64.core import shell
 from dims64.core.dims import MAX_RANK
 from dims64.profile.inputs import input_ranges, matching_inputs
 from dims64.profile.profile import Profile
@@ -50,10 +50,10 @@ def input_faults(declared: Declared) -> Iterator[str]:
         yield f"{subject} has type {declared.dtype}, which TensorRT lacks; export it as another"
     if declared.shape is None:
         name = declared.name
-        flags = " ".join(shlex.quote(f"--{end}Shapes={name}:AxB") for end in Range._fields)
+        flags = " ".join(shell.quoted(f"--{end}Shapes={name}:AxB") for end in Range._fields)
         yield (
             f"{subject} declares no shape, and TensorRT would take it for a scalar\n"
-            f"  give one: {shlex.quote(f'--shapes={name}:AxB')}, or {flags}"
+            f"  give one: {shell.quoted(f'--shapes={name}:AxB')}, or {flags}"
         )
         return
     if len(declared.shape) > MAX_RANK:

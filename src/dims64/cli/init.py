@@ -1,11 +1,11 @@
 """`dims64 init`"""
 
-import shlex
 from argparse import ArgumentParser, Namespace
 
 from dims64.checking.template import profile_template
 from dims64.cli import profile_output
 from dims64.cli.terminal import print_line
+from dims64.core import shell
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,5 +17,5 @@ def run(arguments: Namespace) -> None:
     profile_output.require_free(arguments, arguments.model)
     profile_output.write(arguments, profile_template(arguments.model))
     if arguments.output != profile_output.STANDARD_OUTPUT:
-        command = shlex.join(["dims64", "check", arguments.model, "--profiles", arguments.output])
+        command = shell.joined(["dims64", "check", arguments.model, "--profiles", arguments.output])
         print_line(f"wrote {arguments.output}; fill in its blanks, then run: {command}")

@@ -1,10 +1,10 @@
 """Reads ranges and shapes as people type them, and as web pages mangle them."""
 
 import re
-import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from dims64.core import shell
 from dims64.errors import Dims64Error, UsageError
 from dims64.profile.ranges import Range, stepped
 from dims64.symbolic import TDim
@@ -82,7 +82,7 @@ def dim_flag(name: str, given: object) -> str:
     value = str(given)
     if isinstance(given, TDim):
         value = f"({value})" if set(value) & set(QUOTES) else value.replace(" ", "")
-    return f"--dim{'=' if spelt.startswith('-') else ' '}{shlex.quote(f'{spelt}={value}')}"
+    return f"--dim{'=' if spelt.startswith('-') else ' '}{shell.quoted(f'{spelt}={value}')}"
 
 
 def read_shapes(flag: str, text: str) -> Iterator[tuple[str, Shape]]:

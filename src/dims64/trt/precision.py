@@ -9,10 +9,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
 
+from dims64.core.shell import joined
 from dims64.core.text import choices
 from dims64.core.warning import warn
 from dims64.errors import UsageError
-from dims64.interop.shell import example_command
 from dims64.model.file import OnnxModel
 from dims64.model.precisions import lower_precisions
 from dims64.trt.runtime import describe, is_rtx, version
@@ -143,4 +143,4 @@ def _conversion(model: Path, flag: str) -> str:
     advice = "convert the model, and build the result without the flag"
     if tool == "quantization":
         advice += " (data.npz holds real inputs, by name)"
-    return "\n  ".join([advice, *map(example_command, commands)])
+    return "\n  ".join([advice, *map(joined, commands)])
