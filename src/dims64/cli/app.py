@@ -1,5 +1,6 @@
 """Picks the subcommand, and turns its errors into messages and exit statuses."""
 
+import errno
 import os
 import re
 import shlex
@@ -67,7 +68,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:  # errors of named files have become FileError, so this is a stream's
         nowhere = os.open(os.devnull, os.O_WRONLY)  # or Python's flush at exit would fail again
         os.dup2(nowhere, sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
+        is_closed_on_windows = sys.platform == "win32" and error.errno == errno.EINVAL
+        if isinstance(error, BrokenPipeError) or is_closed_on_windows:
             os.dup2(nowhere, sys.stderr.fileno())
             return BROKEN_PIPE
         report("error", f"cannot write the result: {error}")

@@ -3,7 +3,7 @@
 import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from threading import Lock
 from typing import TypeVar
@@ -14,6 +14,7 @@ from dims64.core.text import printable
 from dims64.trt.progress import WRITING, Phase, ProgressCallback
 
 _Result = TypeVar("_Result")
+_SIGNAL_CHECK_SECONDS = 0.1  # on Windows, Ctrl-C does not interrupt a wait
 
 
 class InterruptibleBuild:
@@ -44,7 +45,10 @@ class InterruptibleBuild:
                     raise KeyboardInterrupt
                 show(phases)
 
-            return pool.submit(work, report).result()
+            building = pool.submit(work, report)
+            while wait([building], _SIGNAL_CHECK_SECONDS).not_done:
+                pass
+            return building.result()
 
     def _on_interrupt(self, *_: object) -> None:
         if self._interrupted:

@@ -24,9 +24,9 @@ def run(arguments: Namespace) -> None:
     files = shared.named_values("--input", "FILE.npy", arguments.input, str.partition)
     inputs = {name: read_array(path) for name, path in files.items()}
     if arguments.output is not None:
-        require_writable(arguments.output)
         engine_files = engine_and_manifest(arguments.engine)
         require_apart([arguments.output], [*engine_files, *files.values(), *arguments.plugin])
+        require_writable(arguments.output)
     outputs = cuda.run(arguments.engine, inputs, device=arguments.device, plugins=arguments.plugin)
     if arguments.output is not None:
         write_arrays(arguments.output, outputs)

@@ -1,6 +1,7 @@
 """Reading and writing users' files, with errors that name the path."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -80,7 +81,7 @@ def _identity(path: StrPath) -> object:
         status = target.stat()
     except OSError:
         return target
-    return status.st_dev, status.st_ino
+    return (status.st_dev, status.st_ino) if status.st_ino else target  # 0 on some network drives
 
 
 def require_no_pipe(path: StrPath) -> None:
@@ -93,8 +94,18 @@ def require_no_pipe(path: StrPath) -> None:
 @contextmanager
 def _temporary_beside(path: StrPath) -> Iterator[tuple[Path, Path]]:
     target = Path(os.path.realpath(path))
-    if os.fspath(path).endswith(os.sep) or (target.exists() and not target.is_file()):
+    if os.fspath(path).endswith((os.sep, "/")) or (target.exists() and not target.is_file()):
         raise FileError(f"cannot write {path}: it is a folder or a device; name a file")
+    if sys.platform == "win32" and target.exists():
+        # Windows replaces no file that is read-only or open. Found out only at the end, that
+        # would cost the work, and could part an engine from its manifest.
+        try:
+            target.open("r+b").close()
+            target.rename(target)
+        except PermissionError as error:
+            raise FileError(
+                f"cannot replace {path}: it is read-only, or another program has it open"
+            ) from error
     temporary = target.with_name(f".dims64-{os.urandom(6).hex()}.tmp")
     temporary.touch(exist_ok=False)
     try:

@@ -1,6 +1,9 @@
 """Networks: made empty, parsed from ONNX, and read back."""
 
+import os
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
@@ -10,10 +13,11 @@ from dims64 import _native
 from dims64.core.dims import DYNAMIC
 from dims64.core.files import file_errors
 from dims64.core.text import is_unicode
-from dims64.errors import BuildError, ModelError
+from dims64.errors import BuildError, FileError, ModelError
 from dims64.model.file import OnnxModel
 from dims64.model.network.tensors import input_tensors
 from dims64.model.redeclare import with_inputs
+from dims64.model.weights import weight_files
 from dims64.signature.spec import Declared
 from dims64.trt.log import logger_for, recording, tidy
 from dims64.trt.runtime import describe, load_tensorrt
@@ -52,7 +56,7 @@ def parse(
     parser = trt.OnnxParser(network, logger_for(trt))
     edited = with_inputs(model, inputs)
     with recording() as log:
-        parsed = _parse_file(parser, model.path, edited)
+        parsed = _parse_file(parser, model, edited)
     if not parsed:
         errors = [_parser_error(parser.get_error(index)) for index in range(parser.num_errors)]
         cause = "\n  ".join(errors) or log.cause()
@@ -61,16 +65,34 @@ def parse(
     return parser, network
 
 
-def _parse_file(parser: Any, file: Path, edited: bytes | None) -> Any:
+def _parse_file(parser: Any, model: OnnxModel, edited: bytes | None) -> Any:
     """Whether the parser took the file, or the edited copy of it if there is one."""
-    path = file.absolute()  # not resolved: weights lie beside a link, not its target
+    path = model.path.absolute()  # not resolved: weights lie beside a link, not its target
+    if sys.platform == "win32" and not str(path).isascii():
+        with file_errors("read", model.path):
+            return parser.parse(edited or path.read_bytes(), _ascii_neighbour(model))
     if is_unicode(str(path)):
         return parser.parse(edited, str(path)) if edited else parser.parse_from_file(str(path))
     # TensorRT's bindings take only UTF-8 paths, so the weights' folder gets a second name.
-    with file_errors("read", file), TemporaryDirectory() as temporary:
+    with file_errors("read", model.path), TemporaryDirectory() as temporary:
         folder = Path(temporary, "model")
         folder.symlink_to(path.parent)
         return parser.parse(edited or path.read_bytes(), str(folder / "model.onnx"))
+
+
+def _ascii_neighbour(model: OnnxModel) -> str:
+    """A path from which the parser finds the weights. On Windows it misreads any but ASCII."""
+    if not weight_files(model):
+        return "model.onnx"
+    folder = model.path.absolute().parent
+    with suppress(ValueError):  # it is on another drive
+        folder = Path(os.path.relpath(folder))
+    if not str(folder).isascii():
+        raise FileError(
+            "on Windows, TensorRT opens only ASCII paths, so it cannot read the weights of "
+            f"{model.path}; change to that folder and build from there"
+        )
+    return str(folder / "model.onnx")
 
 
 def _parser_error(error: Any) -> str:
