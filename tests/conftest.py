@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 from support import downloads
 from support.failed_rules import failed_rules
+from support.skips import skip_if_it_does_not_apply
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -27,4 +28,5 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
+    skip_if_it_does_not_apply(item)
     downloads.allowed = item.get_closest_marker("network") is not None

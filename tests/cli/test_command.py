@@ -1,5 +1,4 @@
 import os
-import pty
 import re
 import signal
 import subprocess
@@ -99,7 +98,7 @@ def test_check_loads_neither_numpy_nor_onnx():
 
 
 def in_a_terminal(*words, interrupt_at=None):
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     command = [sys.executable, "-m", "dims64", *words]
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "80"}
     with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment) as process:
@@ -115,6 +114,7 @@ def in_a_terminal(*words, interrupt_at=None):
 
 
 @pytest.mark.network
+@pytest.mark.posix
 def test_ctrl_c_is_answered_under_the_progress_bar(tmp_path):
     words = ["build", models.minilm(), *MINILM_RANGES, "-o", tmp_path / "e"]
     status, shown = in_a_terminal(*words, interrupt_at=b"Checking and parsing")
@@ -122,6 +122,7 @@ def test_ctrl_c_is_answered_under_the_progress_bar(tmp_path):
 
 
 @pytest.mark.network
+@pytest.mark.posix
 def test_a_table_fits_80_columns_with_its_names_whole():
     _, shown = in_a_terminal("check", models.minilm(), *MINILM_RANGES)
     assert max(map(len, shown.splitlines())) <= 80
@@ -141,6 +142,7 @@ def test_a_common_slip_gets_its_fix(model, flags, hint):
     assert hint in dims64("check", model, *flags).err
 
 
+@pytest.mark.posix
 def test_a_result_that_cannot_be_written(model):
     with Path("/dev/full").open("w") as full:
         command = [sys.executable, "-m", "dims64", "inspect", model]

@@ -15,7 +15,7 @@ from support.graphs import parse_graph
 
 from dims64 import Manifest, UsageError, build, save_profiles
 
-LATIN_1 = os.fsdecode("modèle".encode("latin-1"))
+LATIN_1 = "modèle".encode("latin-1").decode(errors="surrogateescape")
 
 
 def save_with_weights(path, location):
@@ -51,7 +51,7 @@ WRITERS = {
 }
 
 
-@pytest.mark.parametrize("link", [os.symlink, os.link])
+@pytest.mark.parametrize("link", [pytest.param(os.symlink, marks=pytest.mark.posix), os.link])
 @pytest.mark.parametrize(("command", "read"), [(c, f) for c in WRITERS for f in WRITERS[c]])
 def test_no_command_replaces_a_file_that_it_reads(folder, command, read, link):
     link(read, "out.png")
@@ -75,7 +75,10 @@ def test_a_timing_cache_is_a_file_of_its_own(folder, cache):
 
 
 def interrupt():
-    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    if sys.platform == "win32":
+        signal.raise_signal(signal.SIGINT)
+    else:
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
 
 @pytest.fixture
@@ -125,6 +128,7 @@ def test_a_reader_that_has_gone_is_no_refusal(folder, closed):
 
 
 @pytest.mark.parametrize(("ranges", "status"), [("N=1", 0), ("M=1", 1)])
+@pytest.mark.posix
 def test_closed_streams_leave_the_status_true(folder, ranges, status):
     script = f'"$0" -m dims64 check m.onnx --dim {ranges} {">&-" if status == 0 else "2>&-"}'
     done = subprocess.run(["sh", "-c", script, sys.executable], capture_output=True)
@@ -134,6 +138,7 @@ def test_closed_streams_leave_the_status_true(folder, ranges, status):
 @pytest.mark.parametrize(
     "command", ["inspect", "check", "build -o e", "export --to trtexec", "init -o -"]
 )
+@pytest.mark.posix
 def test_a_model_on_a_pipe_is_refused_as_that(folder, command):
     os.mkfifo("pipe")
     result = dims64(*command.split(), "pipe")
@@ -141,6 +146,7 @@ def test_a_model_on_a_pipe_is_refused_as_that(folder, command):
 
 
 @pytest.mark.slow
+@pytest.mark.posix
 def test_names_that_are_not_utf_8(folder):
     Path(LATIN_1).mkdir()
     model, log, out = (f"{LATIN_1}/{LATIN_1}{suffix}" for suffix in (".onnx", ".csv", ""))

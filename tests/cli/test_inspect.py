@@ -4,7 +4,6 @@ import pytest
 from matplotlib.image import imread
 from support import models
 from support.command import dims64
-from support.coreml import sample_spec
 from support.graphs import CACHED, RELU, SLICED, parse_graph, save_graph, save_unet
 from support.op_profiles import sample_profile
 
@@ -82,7 +81,8 @@ def test_an_onnx_tensor(tmp_path):
 
 
 def test_a_core_ml_model(tmp_path):
-    (path := tmp_path / "model.mlmodel").write_bytes(sample_spec().SerializeToString())
+    spec = pytest.importorskip("support.coreml").sample_spec()  # coremltools has few wheels
+    (path := tmp_path / "model.mlmodel").write_bytes(spec.SerializeToString())
     lines = words(dims64("inspect", path).out)
     assert {"relu input x [-1, 4]", "tanh output z unknown"} <= set(lines)
     assert dims64("inspect", path, "--json").json["layers"][0]["inputs"][0]["shape"] == [-1, 4]

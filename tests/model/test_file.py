@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import onnx
 import pytest
@@ -51,7 +53,7 @@ def test_what_is_not_a_model_gets_its_likely_cause(tmp_path, content, cause):
 
 def test_a_missing_file_and_a_folder(tmp_path):
     for path in (tmp_path / "none.onnx", tmp_path):
-        with pytest.raises(FileError, match=f"cannot read {path}"):
+        with pytest.raises(FileError, match=re.escape(f"cannot read {path}")):
             read_model(path)
 
 
@@ -71,6 +73,7 @@ def test_shape_tensors(tmp_path, declaration, body, expected):
 
 
 @pytest.mark.filterwarnings("ignore::dims64.Dims64Warning")
+@pytest.mark.posix
 def test_external_constants_are_read_through_a_hub_cache_but_no_other_link(tmp_path):
     blobs, snapshot, elsewhere = (tmp_path / name for name in ("blobs", "snapshot", "elsewhere"))
     for folder in (blobs, snapshot, elsewhere):

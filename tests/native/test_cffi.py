@@ -31,6 +31,7 @@ def test_our_own_ffi_is_the_default(dims):
     assert Dims64.from_native(dims.to_cffi()) == dims
 
 
+@pytest.mark.posix
 def test_a_compiled_ffi(prototypes, tmp_path, monkeypatch):
     builder = cffi.FFI()
     builder.cdef(get_cdef() + prototypes)

@@ -83,7 +83,7 @@ def test_names_stay_text(tmp_path):
     onnx.save(model, tmp_path / "m.onnx")
     text = dims64("init", tmp_path / "m.onnx", "-o", "-").out
     assert "\x1b" not in text
-    (tmp_path / "p.toml").write_text(text.replace('"?"', "4"))
+    (tmp_path / "p.toml").write_text(text.replace('"?"', "4"), encoding="utf-8")
     assert load_profiles(tmp_path / "p.toml") == [Profile({name: 4}, name="default")]
 
 

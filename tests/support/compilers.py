@@ -13,8 +13,8 @@ EXAMPLES = Path(__file__).parents[2] / "examples" / "native"
 
 _STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
 _COMMANDS = {
-    ".c": ["cc", "-std=c11", *_STRICT],
-    ".cpp": ["c++", "-std=c++17", *_STRICT],
+    ".c": [os.environ.get("CC", "cc"), "-std=c11", *_STRICT],
+    ".cpp": [os.environ.get("CXX", "c++"), "-std=c++17", *_STRICT],
     ".cu": ["nvcc", "-std=c++17", "--Werror=all-warnings"],
 }
 

@@ -11,7 +11,7 @@ import numpy as np
 from dims64 import Dims64, Dims64Error, DimsArray
 from dims64.core.cell import DimsCell
 
-LIBC = ctypes.CDLL(None)
+LIBC = None if sys.platform == "win32" else ctypes.CDLL(None)
 BIG = int("123456789012")  # not a cached int, so its references can be counted
 SHAPE = Dims64((BIG, 3))
 SENTINEL = Dims64.unknown_rank()

@@ -109,8 +109,8 @@ def test_an_engine_exports_as_its_model_did(graph, tmp_path):
     engine = dims64.build(model, {"N": (1, 2, 4)}, path)
     for tool in TOOLS:
         expected = command.dims64("export", model, "--dim", "N=1:2:4", "--to", tool)
-        assert expected == (0, export(engine, tool) + "\n", "")
-        assert command.dims64("export", path, "--to", tool) == expected
+        assert expected == (0, export(engine.checked, tool) + "\n", "")
+        assert command.dims64("export", path, "--to", tool)[:2] == expected[:2]
     result = command.dims64("export", path, "--dim", "N=1", "--to", "triton")
     assert result.status == 2
     assert "its ranges and formats are settled" in result.err

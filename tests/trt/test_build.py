@@ -1,12 +1,11 @@
-import os
 import signal
-import subprocess
 
 import numpy as np
 import onnx
 import pytest
 import tensorrt_rtx as trt
 from support import models
+from support.compilers import compile_text
 from support.graphs import RELU, SLICED, parse_graph, save_graph
 
 import dims64
@@ -97,7 +96,7 @@ def test_a_short_or_missing_weight_file_is_named(split_model, tmp_path, step):
     with pytest.raises(OSError, match=r"w\.bin has 42 of 16,384 bytes: it is a Git LFS pointer"):
         step(split_model, {"x[0]": 2})
     (tmp_path / "m/w.bin").unlink()
-    with pytest.raises(OSError, match=r"m/w\.bin is missing"):
+    with pytest.raises(OSError, match=r"m[/\\]w\.bin is missing"):
         step(split_model, {"x[0]": 2})
 
 
@@ -227,9 +226,7 @@ def test_rtx_says_that_it_has_no_timing_cache(model, tmp_path):
 
 def test_a_plugin_library_is_loaded(model, tmp_path, capfd):
     source = '#include <unistd.h>\n__attribute__((constructor)) void f(void) {write(1, "in", 2);}'
-    library = tmp_path / "plugin.so"
-    compiler = ["cc", "-w", "-shared", "-fPIC", "-xc", "-", "-o", library]
-    subprocess.run(compiler, input=source, text=True, check=True)
+    library = compile_text(source, tmp_path / "p.c", tmp_path / "p.so", "-w", "-shared", "-fPIC")
     build(model, RANGES, plugins=[library])
     assert capfd.readouterr().out == "in"
 
@@ -258,7 +255,7 @@ def test_ctrl_c_cancels(model, tmp_path):
 
     def interrupt(open_phases):
         phases.append(open_phases[-1].name)
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
 
     with pytest.raises(KeyboardInterrupt):
         build(model, RANGES, tmp_path / "x.engine", progress=interrupt)

@@ -1,6 +1,5 @@
 """Whatever stops a build, the engine on disk is whole, and a wrong manifest is noticed."""
 
-import signal
 import subprocess
 import sys
 
@@ -11,6 +10,7 @@ from support.graphs import RELU, save_graph
 from dims64 import FormatError, Manifest, build
 
 BUILD = "import os, sys, dims64\nengine = dims64.build(sys.argv[1], {'N': 7})\n"
+KILLED = 9 if sys.platform == "win32" else -9
 SAVE = "\nengine.save(sys.argv[2])"
 
 
@@ -27,6 +27,7 @@ def contents(folder):
 
 @pytest.mark.parametrize("room", [100, 4000])  # too little for the manifest; for the engine
 @pytest.mark.slow
+@pytest.mark.posix
 def test_a_full_disk_changes_nothing(paths, tmp_path, room):
     before = contents(tmp_path)
     limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
@@ -34,6 +35,7 @@ def test_a_full_disk_changes_nothing(paths, tmp_path, room):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.posix
 def test_an_unwritable_folder_is_refused_before_the_build(paths):
     code = "import os, sys, dims64.trt.build\nif not os.geteuid(): os.seteuid(65534)\n"
     paths[1].parent.chmod(0o555)
@@ -50,17 +52,18 @@ os.fsync = lambda _: calls.append(1) or len(calls) == {number} and os.kill(os.ge
 
 def test_a_kill_while_writing_leaves_the_old_pair(paths):
     before = Manifest.load(paths[1])
-    assert python(BUILD + killed_at_sync(1) + SAVE, *paths).status == -signal.SIGKILL
+    assert python(BUILD + killed_at_sync(1) + SAVE, *paths).status == KILLED
     assert Manifest.load(paths[1]) == before
 
 
 def test_a_kill_between_the_two_files_is_noticed(paths):
-    assert python(BUILD + killed_at_sync(2) + SAVE, *paths).status == -signal.SIGKILL
+    assert python(BUILD + killed_at_sync(2) + SAVE, *paths).status == KILLED
     with pytest.raises(FormatError, match="belongs to another engine"):
         Manifest.load(paths[1])
 
 
 @pytest.mark.slow
+@pytest.mark.posix
 def test_two_builds_to_one_path_leave_one_of_the_engines(paths):
     code = """import sys, dims64
 engine = dims64.build(sys.argv[1], {"N": int(sys.argv[3])})

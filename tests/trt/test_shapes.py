@@ -8,6 +8,7 @@ import pytest
 import tensorrt_rtx as trt
 from support import models
 from support.command import python
+from support.skips import HAS_NATIVE_ROUTE
 
 import dims64
 from dims64 import Dims64, ShapeFact, ShapeInfo, TDim, add_input, get_shape, set_shape
@@ -26,6 +27,10 @@ def profile(network):
 def test_takes_the_route_asked_for(route, network, profile):
     tensor = add_input(network, "x", "float32", [1])
     assert {dims64.route(each) for each in (network, tensor, profile)} == {route}
+
+
+def test_the_default_is_native_only_where_that_is_verified():
+    assert dims64.route(dims64.create_network()) == ("native" if HAS_NATIVE_ROUTE else "python")
 
 
 def test_the_environment_forces_the_python_route():
@@ -175,6 +180,7 @@ def test_a_tensor_and_a_profile_outlive_their_owners(route):
 )
 @pytest.mark.parametrize("add", ["dims64.add_input(network, ", "network.add_input("])
 @pytest.mark.slow
+@pytest.mark.skipif(not HAS_NATIVE_ROUTE, reason="only the Python route is taken here")
 def test_the_native_route_refuses_a_tensor_that_tensorrt_does_not_have(gone, add):
     # TensorRT's own `tensor.shape` crashes on these, so they get a process of their own.
     code = f"""
