@@ -61,7 +61,7 @@ def names_used(node):
     *before, last = ast.unparse(node.value).split(".")
     if before[-1:] == ["trt"]:
         return [f"{last}.{node.attr}"]
-    return [f"{kind}.{node.attr}".lstrip(".") for kind in CLASSES.get(last, ())]
+    return [f"{kind}.{node.attr}".lstrip(".") for kind in CLASSES.get(last.lstrip("_"), ())]
 
 
 def our_own_members():

@@ -25,6 +25,7 @@ class Session:
         self._manifest, self._pool, self._profile = manifest, BufferPool(manifest), 0
         self._on_host: Arrays = {}
         self._aliases: dict[str, str] = {}
+        # No local variable holds these, or a traceback would keep them alive past `close`.
         self._context: Any = None
         self._stream: Any = None
 
@@ -43,24 +44,25 @@ class Session:
                 self._aliases[buffer.name] = alias
 
     def execute(self, arrays: Arrays, plan: Plan) -> Arrays:
-        context, stream = self._context, self._stream
         if plan.profile != self._profile:
-            self._switch_profile(context, plan.profile)
+            self._switch_profile(plan.profile)
         for name, array in arrays.items():
-            _require(context.set_input_shape(name, array.shape), f"the shape of {name!r}")
+            _require(self._context.set_input_shape(name, array.shape), f"the shape of {name!r}")
             if name in self._on_host:
                 self._on_host[name][: array.size] = array.ravel()
             else:
-                self._pool.reserve(name, plan.nbytes[name] or 0).upload(array, stream)
+                self._pool.reserve(name, plan.nbytes[name] or 0).upload(array, self._stream)
         for buffer in self._manifest.checked.buffers:  # a buffer that grew has a new address
-            bound = self._bind(context, buffer.name, is_input=buffer.name in arrays)
+            bound = self._bind(buffer.name, is_input=buffer.name in arrays)
             _require(bound, f"the buffer of {buffer.name!r}")
-        started = context.execute_async_v3(stream.handle)
+        started = self._context.execute_async_v3(self._stream.handle)
         self._outputs.raise_pending()
         _require(started, "the request")
-        stream.synchronize()
+        self._stream.synchronize()
         names = (buffer.name for buffer in self._manifest.checked.outputs)
-        return {name: self._result(name, tuple(context.get_tensor_shape(name))) for name in names}
+        return {
+            name: self._result(name, tuple(self._context.get_tensor_shape(name))) for name in names
+        }
 
     def close(self) -> None:
         try:
@@ -71,20 +73,20 @@ class Session:
             self._context = self._stream = None  # TensorRT and pycuda free these as they go
             self._pool.close()
 
-    def _switch_profile(self, context: Any, profile: int) -> None:
+    def _switch_profile(self, profile: int) -> None:
         try:
-            context.set_optimization_profile_async(profile, self._stream.handle)
+            self._context.set_optimization_profile_async(profile, self._stream.handle)
         except RuntimeError:
             _require(False, f"profile {profile}")
         self._profile = profile
 
-    def _bind(self, context: Any, name: str, *, is_input: bool) -> Any:
+    def _bind(self, name: str, *, is_input: bool) -> Any:
         if name in self._on_host:
-            return context.set_tensor_address(name, self._on_host[name].ctypes.data)
+            return self._context.set_tensor_address(name, self._on_host[name].ctypes.data)
         if is_input or name in self._aliases:
             buffer = self._pool.reserve(self._aliases.get(name, name))
-            return context.set_tensor_address(name, buffer.gpudata)
-        return context.set_output_allocator(name, self._outputs.allocator)
+            return self._context.set_tensor_address(name, buffer.gpudata)
+        return self._context.set_output_allocator(name, self._outputs.allocator)
 
     def _result(self, name: str, shape: tuple[int, ...]) -> Any:
         if name in self._on_host:

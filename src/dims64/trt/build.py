@@ -130,7 +130,7 @@ def build(
             io_formats=io_formats or {},
             plugins=plugins,
             backend=backend,
-            precision=read_precision(_as_list(precision)),
+            precision=read_precision(_as_list(precision or ())),
         )
         require_apart(written, source.files)
         if output is not None:
