@@ -1,8 +1,7 @@
 import re
-import subprocess
 
 import pytest
-from support.compilers import EXAMPLES, compile_file, compile_text
+from support.compilers import EXAMPLES, compile_file, compile_text, run_program
 
 STAND_IN = """
 #include <cstdint>
@@ -33,7 +32,7 @@ int main() {
 
 def run_cpp(text, folder):
     text = "#include <initializer_list>\n" + text
-    return subprocess.run([compile_text(text, folder / "a.cpp", folder / "a")]).returncode
+    return run_program(compile_text(text, folder / "a.cpp", folder / "a")).returncode
 
 
 @pytest.mark.parametrize(
@@ -64,7 +63,7 @@ def test_tensorrt_9s_class_does_not_compile(tmp_path):
 
 def test_the_cpp_example_calls_the_c_one(library_path, tmp_path):
     program = compile_file(EXAMPLES / "caller.cpp", tmp_path / "caller", library_path)
-    output = subprocess.check_output([program], text=True)
+    output = run_program(program, check=True).stdout
     assert output == "150528 elements\n1204224 elements\n10 elements\nhighest rank 4\n"
 
 
@@ -77,4 +76,4 @@ def test_the_cuda_example_takes_the_same_struct(tmp_path):
 def test_it_may_be_included_inside_extern_c(tmp_path):
     source = f'extern "C" {{\n{HEADER}}}\nint main() {{ return dims64_new_2d(1, 2).nbDims - 2; }}'
     compile_text(source, tmp_path / "wrapped.cpp", tmp_path / "wrapped")
-    assert subprocess.run([tmp_path / "wrapped"]).returncode == 0
+    assert run_program(tmp_path / "wrapped").returncode == 0

@@ -33,3 +33,9 @@ def compile_file(source, output, *flags):
 def compile_text(text, source, output, *flags):
     source.write_text(text)
     return compile_file(source, output, *flags)
+
+
+def run_program(program, **options):
+    """Where CC is a cross compiler, DIMS64_EMULATOR is the command that runs what it makes."""
+    emulator = os.environ.get("DIMS64_EMULATOR", "").split()
+    return subprocess.run([*emulator, program], stdout=subprocess.PIPE, text=True, **options)

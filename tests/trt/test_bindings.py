@@ -9,15 +9,22 @@ from support.bindings import with_tensorrt
 from support.graphs import RELU, save_graph
 
 import dims64
+from dims64.model.network.layers import INTERFACES
 
 pytestmark = [pytest.mark.slow, pytest.mark.network]
 
 JETPACK_6, LATEST = "10.3.0", "11.4.0.106"
 SOURCE = Path(dims64.__file__).parent
-CALLERS = [*SOURCE.glob("trt/**/*.py"), SOURCE / "cuda/session.py", SOURCE / "cuda/outputs.py"]
+CALLERS = [
+    *SOURCE.glob("trt/**/*.py"),
+    *SOURCE.glob("model/network/**/*.py"),
+    SOURCE / "cuda/session.py",
+    SOURCE / "cuda/outputs.py",
+]
 # The source calls each of TensorRT's objects by one name. "" is the module.
 CLASSES = {
     "trt": [""],
+    "bindings": [""],
     "builder": ["Builder"],
     "config": ["IBuilderConfig"],
     "network": ["INetworkDefinition"],
@@ -75,7 +82,8 @@ def our_own_members():
 
 @pytest.mark.parametrize("version", [JETPACK_6, LATEST])
 def test_every_name_and_keyword_that_we_use_exists(version):
-    nodes, ours = nodes_of(CALLERS), our_own_members()
+    nodes = nodes_of(CALLERS)
+    ours = our_own_members() | set(dir(UnicodeDecodeError))  # `error` is often an exception
     names = {name for node in nodes for name in names_used(node)} - RTX_ONLY
     found = json.loads(with_tensorrt(version, LOOK_UP, *names).out)
     assert {"IBuilderConfig.set_flag", "IExecutionContext.execute_async_v3"} <= found.keys()
@@ -83,6 +91,16 @@ def test_every_name_and_keyword_that_we_use_exists(version):
     for call in (node for node in nodes if isinstance(node, ast.Call)):
         for name in found.keys() & names_used(call.func):
             assert all(f"{keyword.arg}: " in found[name] for keyword in call.keywords), name
+
+
+@pytest.mark.parametrize("version", [JETPACK_6, LATEST])
+def test_each_of_a_version_s_layer_types_can_be_read(version):
+    wanted = {kind: interface for kind, (interface, settings) in INTERFACES.items() if settings}
+    names = [*(f"LayerType.{kind}" for kind in wanted), *wanted.values()]
+    found = with_tensorrt(version, LOOK_UP, *names).json
+    interfaces = {name for kind, name in wanted.items() if f"LayerType.{kind}" in found}
+    assert "IShuffleLayer" in interfaces
+    assert interfaces <= found.keys()
 
 
 DECIDE = """
