@@ -2,6 +2,10 @@
 #ifndef DIMS64_H
 #define DIMS64_H
 
+/* Code that was written for one version works with any of the same MAJOR and no lower MINOR. */
+#define DIMS64_VERSION_MAJOR 1
+#define DIMS64_VERSION_MINOR 0
+
 #include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>

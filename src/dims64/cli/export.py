@@ -19,18 +19,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--no-batching", action="store_true", help="for Triton: axis 0 is not a batch"
     )
+    parser.add_argument(
+        "--prefix", metavar="NAME", help="for C: what the header's names start with (default: model)"
+    )
     shared.add_ranges(parser)
     shared.add_io_formats(parser)
 
 
 def run(arguments: Namespace) -> None:
-    text = export(_checked(arguments), arguments.to, batching=not arguments.no_batching)
+    batching = not arguments.no_batching
+    text = export(_checked(arguments), arguments.to, batching=batching, prefix=arguments.prefix)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # the tools compare names as UTF-8 bytes
     print(text)
 
 
-def _checked(arguments: Namespace) -> Checked:
+def _checked(arguments: Namespace) -> Checked | Manifest:
     profiles, formats = shared.profiles(arguments), shared.io_formats(arguments)
     require_no_pipe(arguments.model)
     if not is_engine(arguments.model):
@@ -40,4 +44,4 @@ def _checked(arguments: Namespace) -> Checked:
             f"{arguments.model} is an engine, so its ranges and formats are settled; "
             "leave them out, or name the ONNX file"
         )
-    return Manifest.load(arguments.model).checked
+    return Manifest.load(arguments.model)

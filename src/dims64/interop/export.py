@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from dims64.core.text import choices
 from dims64.errors import UsageError
+from dims64.interop.c_header import c_header
 from dims64.interop.onnxruntime import rtx_provider_options, tensorrt_provider_options
 from dims64.interop.polygraphy import polygraphy_flags, polygraphy_profiles
 from dims64.interop.source import Source, checked_of
@@ -23,24 +24,30 @@ TOOLS: dict[str, Callable[[Checked], str]] = {
     "triton": triton_config,
     "torch-tensorrt": torch_inputs,
     "torch-export": dynamic_shapes,
+    "c": c_header,
 }
 
 
-def export(checked: Source, to: str, *, batching: bool = True) -> str:
-    """The text to paste into a tool: flags, provider options, a `config.pbtxt`, or Python source.
+def export(checked: Source, to: str, *, batching: bool = True, prefix: str | None = None) -> str:
+    """The text to paste into a tool: flags, provider options, a `config.pbtxt`, or source code.
 
     Args:
         checked: What `check` or `build` returns, or a `Manifest`.
         to: The tool, as `dims64 export --to` names it.
         batching: With False, Triton does not take axis 0 for a batch.
+        prefix: For "c", what the header's names start with. The default is "model".
 
     Raises:
         ProfileError: With all that the tool cannot spell.
-        UsageError: There is no such tool.
+        UsageError: There is no such tool, or an option does not suit it.
     """
     tool = str(to).strip().lower().replace("_", "-")
     if tool not in TOOLS:
         raise UsageError(f"cannot export to {to!r}; {choices(tool, TOOLS)}")
+    if tool == "c" and batching:
+        return c_header(checked, prefix)
+    if prefix is not None and tool != "c":
+        raise UsageError(f"only a C header has a prefix; leave that out for {tool}")
     if batching:
         return TOOLS[tool](checked_of(checked))
     if tool != "triton":

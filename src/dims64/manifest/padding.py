@@ -1,7 +1,7 @@
 """The least sizes, no smaller than a request's, that one profile takes."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from heapq import heappop, heappush
 
@@ -19,20 +19,23 @@ Point = dict[str, int]
 Cost = Callable[[Mapping[str, int]], int]
 
 
+def sizes_to_try(limits: ProfileLimits, names: Iterable[str]) -> dict[str, SizeSet]:
+    """For each of these axes, the sizes in its range that the conditions on it alone leave."""
+    conditions, assumptions, *_ = limits.requirements
+    # Where an assumption may fail, the conditions do not tell which sizes are taken.
+    own = {} if assumptions else by_axis(substituted(c, limits.derived) for c in conditions)
+    axes = limits.profile.axes
+    return {name: solve_axis(own.get(name, ()), name, axes[name].sizes).sizes for name in names}
+
+
 class Padder:
     def __init__(self, checked: Checked, limits: ProfileLimits, cost: Cost) -> None:
         self._limits, self._cost = limits, cost
         self._refused = [each.sizes for each in checked.refused_sizes]
         places, derived = checked.signature.places, limits.derived
         self._conditions = [substituted(c, derived) for c in limits.requirements.conditions]
-        # Where an assumption may fail, the conditions do not tell which sizes are taken.
-        own = {} if checked.assumptions else by_axis(self._conditions)
         self._values = {name for name, at in places.items() if at[0].owner.is_shape_tensor}
-        self._sizes: dict[str, SizeSet] = {
-            name: solve_axis(own.get(name, ()), name, given.sizes).sizes
-            for name, given in limits.profile.axes.items()
-            if name not in derived
-        }
+        self._sizes = sizes_to_try(limits, [n for n in limits.profile.axes if n not in derived])
 
     def pad(self, least: Mapping[str, int]) -> Point | None:
         """A shape tensor's values stay as they are, and may be left out."""
