@@ -20,7 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--no-batching", action="store_true", help="for Triton: axis 0 is not a batch"
     )
     parser.add_argument(
-        "--prefix", metavar="NAME", help="for C: what the header's names start with (default: model)"
+        "--prefix",
+        metavar="NAME",
+        help="for C: what the header's names start with (default: model)",
     )
     shared.add_ranges(parser)
     shared.add_io_formats(parser)

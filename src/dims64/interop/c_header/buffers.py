@@ -51,7 +51,9 @@ class _Sizer:
         if is_output:
             lines, extents = self._shape(first)
         else:  # an input's extents are axes, which have been checked
-            extents = {i: self._renderer.value(e) for i, e in enumerate(first.shape) if e and e.symbols}
+            extents = {
+                i: self._renderer.value(e) for i, e in enumerate(first.shape) if e and e.symbols
+            }
         lines += self._bytes(first, extents)
         for buffer in group:
             index = self._constants[buffer.name]

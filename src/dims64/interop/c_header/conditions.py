@@ -33,7 +33,9 @@ def _derive(contract: Contract) -> list[str]:
             test = f"profile == {index} && axis == {contract.names.axes[name]}"
             lines += guarded(test, f"*size = {renderer.value(formula).code};")
     result = " && ".join(sorted(renderer.flags)) or "true"
-    return renderer.body([*lines, f"return {result};"], () if lines else ("profile", "axis", "size"))
+    return renderer.body(
+        [*lines, f"return {result};"], () if lines else ("profile", "axis", "size")
+    )
 
 
 def _assumptions(contract: Contract) -> list[str]:

@@ -38,7 +38,7 @@ def _faults(checked: Checked) -> Iterator[str]:
             )
     for buffer in checked.buffers:
         if (buffer.shape.rank or 0) > MAX_RANK:
-            yield f"{buffer.name!r} has rank {buffer.shape.rank}, but a Dims64 holds {MAX_RANK} axes"
+            yield f"{buffer.name!r} has rank {buffer.shape.rank}, but a Dims64 holds {MAX_RANK}"
     for profile in checked.profiles:
         for name, given in profile.axes.items():
             if given.min < -INT64_MAX - 1 or max(given.max, given.step) > INT64_MAX:

@@ -13,10 +13,11 @@ from dims64.core.dims import INT64_MAX
 from dims64.errors import ProfileError
 from dims64.interop.c_header.operations import ATOM, OPERATIONS, PRODUCT, UNARY, Bounds
 from dims64.interop.c_header.text import Names, template
-from dims64.symbolic import Condition, TDim
-from dims64.symbolic.tdim import fold
+from dims64.symbolic import Condition, TDim, fold
+from dims64.symbolic.arithmetic import linear_parts
 
 MAX_BITS = 1024
+_MIRRORED = {"not <=": "<", "not ==": "not =="}
 _FLAGS = ("defined", "fits")
 
 
@@ -78,10 +79,14 @@ class Renderer:
     def is_broken(self, condition: Condition) -> str:
         """The opposite of `Condition.holds`."""
         sides = fold(condition.left, self), fold(condition.right, self)
-        test = self._apply(f"not {condition.relation}", *sides).code
+        name = f"not {condition.relation}"
+        if name in _MIRRORED and not condition.left.symbols:  # `n < 1` reads better than `1 > n`
+            name, sides = _MIRRORED[name], sides[::-1]
+        test = self._apply(name, *sides).code
         if condition.guard != 1:
-            guard = self._apply("not ==", fold(condition.guard, self), self._constant(0))
-            test = f"{guard.code} && {test}"
+            _, offset = linear_parts(condition.guard) or ({}, 0)
+            sides = fold(condition.guard - offset, self), fold(TDim(-offset), self)
+            test = f"{self._apply('not ==', *sides).code} && {test}"
         if "&defined" not in test:
             return test
         return f"{test} || !defined" if condition.guard == 1 else f"({test}) || !defined"
@@ -138,7 +143,9 @@ class Renderer:
         bounds = operation.bounds(*(each.bounds for each in operands))
         bits = max(map(_bits, (bounds, *(each.bounds for each in operands))))
         if bits < 64:
-            codes = [_operand(each, operation.precedence, i == 0) for i, each in enumerate(operands)]
+            codes = [
+                _operand(each, operation.precedence, i == 0) for i, each in enumerate(operands)
+            ]
             return Expression(self._code(operation.plain, *codes), bounds, operation.precedence)
         _require_room(bits)
         self._arithmetic.bits = max(self._arithmetic.bits, bits)

@@ -19,10 +19,10 @@ NEEDED_VERSION = {"major": 1, "minor": 0}
 def c_header(source: Source, prefix: str | None = None) -> str:
     contract = Contract(checked_of(source), DEFAULT_PREFIX if prefix is None else prefix)
     names, manifest = contract.names, getattr(source, "manifest", source)
-    is_built = isinstance(manifest, Manifest)
+    built = manifest if isinstance(manifest, Manifest) else None
     slots = {
-        "sha256": string(manifest.engine_sha256 if is_built else ""),
-        "engine_bytes": manifest.engine_bytes if is_built else 0,
+        "sha256": string(built.engine_sha256 if built else ""),
+        "engine_bytes": built.engine_bytes if built else 0,
         **NEEDED_VERSION,
         **table_slots(contract),
         **condition_slots(contract),

@@ -36,7 +36,12 @@ def padding_slots(contract: Contract) -> dict[str, object]:
             for part in allowed.parts
         )
         for fault, axis, is_steady in _remedies(contract, limits, free):
-            row = [limits.index, f"{names.macro}_FAULT_{fault}", names.axes[axis], boolean(is_steady)]
+            row = [
+                limits.index,
+                f"{names.macro}_FAULT_{fault}",
+                names.axes[axis],
+                boolean(is_steady),
+            ]
             remedies.append(f"{{{', '.join(map(str, row))}}},")
             blamed.add(axis)
     return {
@@ -44,7 +49,7 @@ def padding_slots(contract: Contract) -> dict[str, object]:
         "sizes": sizes,
         "remedies": remedies,
         "is_low": _is_low(contract),
-        "elements_rise": boolean(all(map(_derived_axes_rise, contract.limits))),
+        "may_shrink": boolean(not all(map(_derived_axes_rise, contract.limits))),
     }
 
 
@@ -62,7 +67,9 @@ def _remedies(contract: Contract, limits: ProfileLimits, free: list[str]) -> Ite
         condition = substituted(stated, limits.derived)
         repairs = {"HIGH": FALLS, "LOW": RISES} if _has_two_sides(stated) else {"HIGH": FALLS}
         for axis in free:
-            moves = None if axis in assumed else _trend_of_gap(condition, axis, box, is_defined(stated))
+            moves = (
+                None if axis in assumed else _trend_of_gap(condition, axis, box, is_defined(stated))
+            )
             for fault, repair in repairs.items():
                 if moves in (None, repair):
                     yield _Remedy(f"{fault}({index})", axis, moves == repair)

@@ -110,7 +110,9 @@ def returning(subject: str, values: Mapping[str, str]) -> list[str]:
     cases = []
     for label, value in values.items():
         line = f"case {label}: return {value};"
-        cases += [line] if len(line) + 4 <= WIDTH else [f"case {label}:", f"{INDENT}return {value};"]
+        cases += (
+            [line] if len(line) + 4 <= WIDTH else [f"case {label}:", f"{INDENT}return {value};"]
+        )
     return [f"switch ({subject}) {{", *cases, "}"]
 
 
