@@ -25,9 +25,10 @@ from dims64._native import get_profile_shape, get_shape, set_profile_shape, set_
 TYPE_CHECKING = False  # `typing` alone takes longer to load than the extension does
 if TYPE_CHECKING:
     from dims64.analysis import Analysis, analyze
-    from dims64.checking.check import check
     from dims64.checking.inspection import Inspection, inspect
     from dims64.checking.template import profile_template
+    from dims64.compatibility.changes import Change, IncompatibleError
+    from dims64.compatibility.check import check
     from dims64.core.array import DimsArray
     from dims64.core.cell import DimsCell
     from dims64.core.element_types import ELEMENT_TYPES, ElementType, element_type
@@ -63,9 +64,10 @@ if TYPE_CHECKING:
 
 _LOADED_ON_FIRST_USE = {
     "analysis": ("Analysis", "analyze"),
-    "checking.check": ("check",),
     "checking.inspection": ("Inspection", "inspect"),
     "checking.template": ("profile_template",),
+    "compatibility.changes": ("Change", "IncompatibleError"),
+    "compatibility.check": ("check",),
     "core.array": ("DimsArray",),
     "core.cell": ("DimsCell",),
     "core.element_types": ("ELEMENT_TYPES", "ElementType", "element_type"),
@@ -107,6 +109,7 @@ __all__ = [
     "BuildError",
     "BuiltEngine",
     "CDims64",
+    "Change",
     "Checked",
     "Condition",
     "Declared",
@@ -120,6 +123,7 @@ __all__ = [
     "FileError",
     "FormatError",
     "GpuError",
+    "IncompatibleError",
     "Inspection",
     "Layout",
     "Manifest",

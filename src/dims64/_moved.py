@@ -33,7 +33,7 @@ _NEW_HOMES = {
     "model.analysis.pruning": "symbolic.prover.implication",
     "model.analysis.tensor": "analysis.tensor symbolic.arithmetic",
     "model.named_shape": "signature.named_shape",
-    "profile.check": "checking.check profile.checked",
+    "profile.check": "compatibility.check checking.check profile.checked",
     "profile.export": "interop.export",
     "profile.export.onnxruntime": "interop.onnxruntime",
     "profile.export.polygraphy": "interop.polygraphy",

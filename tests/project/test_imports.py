@@ -11,7 +11,8 @@ import dims64
 SOURCE = Path(dims64.__file__).parent
 ORDER = [
     *("", "core", "symbolic", "messages", "layout", "signature", "model", "analysis", "rewrite"),
-    *("profile", "checking", "manifest", "interop", "traffic", "trt", "cuda", "cli"),
+    *("profile", "checking", "manifest", "compatibility", "interop", "traffic"),
+    *("trt", "cuda", "cli"),
 ]
 DOORS = {"tensorrt": "trt", "tensorrt_rtx": "trt", "pycuda": "cuda", "rich": "cli"}
 MODULES = {

@@ -83,7 +83,8 @@ def _run(words: list[str]) -> int:
         for fault in faults:
             report("error", fault)
         if "--json" in words:
-            print_json({"ok": False, "errors": faults})
+            changes = [each.to_json() for each in getattr(error, "changes", ())]
+            print_json({"ok": False, "errors": faults} | ({"changes": changes} if changes else {}))
         return WRONG_USAGE if isinstance(error, _USAGE_ERRORS) else REFUSED
     return 0
 

@@ -2,14 +2,19 @@
 
 from argparse import ArgumentParser, Namespace
 
-from dims64.checking.check import check
 from dims64.cli import arguments as shared
 from dims64.cli.profiles_view import checked_json, print_profiles
 from dims64.cli.terminal import print_json, print_line
+from dims64.compatibility.check import check
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", help="an ONNX file")
+    parser.add_argument(
+        "--against",
+        metavar="ENGINE",
+        help="an engine or its manifest; take its ranges, and refuse what its clients would notice",
+    )
     shared.add_ranges(parser)
     shared.add_io_formats(parser)
     shared.add_json(parser)
@@ -19,6 +24,7 @@ def run(arguments: Namespace) -> None:
     checked = check(
         arguments.model,
         shared.profiles(arguments),
+        against=arguments.against,
         force=arguments.force,
         io_formats=shared.io_formats(arguments),
     )

@@ -40,6 +40,19 @@ def unproved(conditions: Sequence[Condition], box: Mapping[str, Interval]) -> li
     return [each for each in conditions if not (is_defined(each) and _is_met(context, each))]
 
 
+def is_implied(
+    condition: Condition, given: Sequence[Condition], box: Mapping[str, Interval]
+) -> bool:
+    """Whether it holds wherever all of `given` do. False means only that no proof was found."""
+    if condition in given:
+        return True
+    context = within(box, condition.symbols.union(*(each.symbols for each in given)))
+    choices = _suppose(context, given)
+    return is_defined(condition) and (
+        _is_met(context, condition) or any(_is_met_each_way(context, condition, c) for c in choices)
+    )
+
+
 def within(box: Mapping[str, Interval], symbols: Iterable[str]) -> Algebra:
     """A prover that knows the bounds of these symbols."""
     context = Algebra()

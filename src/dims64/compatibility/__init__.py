@@ -1,0 +1,1 @@
+"""Whether a model serves all that an earlier engine serves."""

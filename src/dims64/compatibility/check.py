@@ -1,0 +1,52 @@
+"""The public `check`. It lives here since `against` needs manifests, which checking/ cannot see."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from dims64.checking.check import check as check_ranges
+from dims64.core.files import StrPath
+from dims64.errors import UsageError
+from dims64.profile.checked import Checked
+from dims64.profile.profile import Profiles
+
+if TYPE_CHECKING:
+    from dims64.manifest import Manifest
+
+
+def check(
+    model: StrPath,
+    profiles: Profiles = None,
+    *,
+    force: bool = False,
+    io_formats: Mapping[str, Any] | None = None,
+    against: "StrPath | Manifest | None" = None,
+) -> Checked:
+    """Does all that `build` does before it calls TensorRT, which need not be installed.
+
+    Args:
+        model: An ONNX file.
+        profiles: One `Profile` or several. A mapping stands for `Profile(mapping)`.
+        force: Makes a min, opt or max that cannot run a warning instead of a fault.
+        io_formats: Maps an input's or output's name to its memory format.
+        against: An engine, its manifest's file or a `Manifest`. The model must serve all that it
+            serves. The ranges and formats are then that engine's.
+
+    Returns:
+        The profiles with every axis filled in, and the inputs and outputs of the engine.
+
+    Raises:
+        ProfileError: With every fault that was found.
+        IncompatibleError: The `ProfileError` for what a client of `against` would notice.
+        FileError, FormatError, ModelError: The model, its weight files or `against` cannot be used.
+        UsageError: `against` comes with ranges or formats.
+    """
+    if against is None:
+        return check_ranges(model, profiles, force=force, io_formats=io_formats)
+    if profiles or io_formats:
+        raise UsageError(
+            "a check against an engine takes that engine's ranges and formats; leave them out, "
+            "and try new ones in a check of their own"
+        )
+    from dims64.compatibility.against import check_against
+
+    return check_against(model, against, force=force)
