@@ -19,16 +19,16 @@ from dims64.core.warning import warn
 from dims64.errors import ShapeTypeError
 from dims64.manifest import Manifest
 from dims64.manifest.paths import engine_and_manifest
-from dims64.model.file import read_model
+from dims64.model.source import ModelSource, load_model
 from dims64.profile.checked import Checked
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import ShapeRange
 from dims64.signature.spec import Declared
 
 
-def check_against(model: Any, against: Any, *, force: bool, **options: Any) -> Checked:
+def check_against(model: ModelSource, against: Any, *, force: bool, **options: Any) -> Checked:
     """`options` go to the plain check, which follows once nothing is found to have changed."""
-    old, opened = _old_engine(against), read_model(model)
+    old, opened = _old_engine(against), load_model(model)
     shapes = _shapes_for_undeclared(old, opened.inputs)
     declared = with_given_shapes(opened.inputs, [Profile(inputs=each) for each in shapes])
     inputs = match_tensors("input", old.inputs, list(map(input_buffer, declared)))
@@ -47,7 +47,7 @@ def check_against(model: Any, against: Any, *, force: bool, **options: Any) -> C
         raise IncompatibleError(*changes)
 
     checked = check(
-        model,
+        opened,
         [axes.profile(*each) for each in zip(old.profiles, shapes, strict=True)],
         force=force or requests.were_forced,
         io_formats={each.name: each.format for each in old.buffers if each.format != "LINEAR"},

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from dims64.checking.check import check as check_ranges
 from dims64.core.files import StrPath
 from dims64.errors import UsageError
+from dims64.model.source import ModelSource
 from dims64.profile.checked import Checked
 from dims64.profile.profile import Profiles
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def check(
-    model: StrPath,
+    model: ModelSource,
     profiles: Profiles = None,
     *,
     force: bool = False,
@@ -24,7 +25,7 @@ def check(
     """Does all that `build` does before it calls TensorRT, which need not be installed.
 
     Args:
-        model: An ONNX file.
+        model: An ONNX file, a `ModelProto` or an `INetworkDefinition`.
         profiles: One `Profile` or several. A mapping stands for `Profile(mapping)`.
         force: Makes a min, opt or max that cannot run a warning instead of a fault.
         io_formats: Maps an input's or output's name to its memory format.
