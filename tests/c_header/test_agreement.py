@@ -11,6 +11,8 @@ from support import models
 from support.derived_models import classic_cnn, piper_decoder
 from support.graphs import CACHED, LIMITED, save_graph
 
+from dims64 import Condition, TDim
+
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::dims64.Dims64Warning")]
 
 
@@ -98,3 +100,15 @@ def test_a_long_way_is_padded_in_few_tries(tmp_path):
     (refusal,) = program.ask(1, [[[60_000], [60_000], [100_000]]], pads=True)
     assert refusal.status == Status.NO_PADDING
     assert program.ask(2, [request], pads=True)[0].status == Status.GAVE_UP
+
+
+def test_when_the_tries_run_out_a_greedy_search_follows(tmp_path):
+    """OPT's exported graph ties its mask to its cache like this, which hides the way to go."""
+    past, seq, total = map(TDim.symbol, ("past", "seq", "total"))
+    tie = Condition("==", seq.broadcast(total - past.min(total)) + past, total)
+    inputs = [manifests.tensor(name, [name]) for name in ("past", "seq", "total")]
+    ranges = {"past": (0, 9, 3000), "seq": (1, 1, 500), "total": (1, 10, 3500)}
+    found = [manifests.made_up(inputs, [], [ranges], [tie])]
+    requests = [[[2400], [89], [20]], [[10], [5], [3400]]]
+    answers = Program(found, tmp_path, "-DM0_PAD_MAX_TRIES=30000").ask(0, requests, pads=True)
+    assert [each.axes for each in answers] == [[2400, 89, 2489], [2900, 500, 3400]]

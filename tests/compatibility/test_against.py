@@ -94,6 +94,12 @@ def test_a_formula_is_compared_by_its_values_inside_the_old_ranges(tmp_path):
     assert between(tmp_path, RELU, {"N": 0}, DOUBLED) == ()
 
 
+def test_a_model_with_no_dynamic_axis(tmp_path):
+    old, doubled, wider = RELU.replace("N", "2"), DOUBLED.replace("N", "2"), RELU.replace("N", "3")
+    found = [between(tmp_path, old, None, new) for new in (RELU, doubled, wider)]
+    assert [[change.kind for change in each] for each in found] == [[], ["formula"], ["sizes"]]
+
+
 def test_an_extent_that_now_depends_on_data(tmp_path):
     old = "g (float[N] x) => (float[] y) { y = Relu(x) }"
     new = "g (float[N] x) => (float[] y) { k = Cast<to = 9>(x) y = Compress(x, k) }"
@@ -187,6 +193,18 @@ def test_the_command_on_a_real_engine(tmp_path):
         assert (result.status, change["kind"], change["example"]) == (1, "formula", {"N": 7})
         assert result.json["errors"] == [change["message"]]
     assert command("check", model, "--against", tmp_path / "nothing.engine").status == 2
+
+
+@pytest.mark.slow
+def test_a_network_against_its_own_engine_and_a_models(tmp_path):
+    network = dims64.create_network()
+    x = dims64.add_input(network, "x", "float32", ["rows", 4])
+    y = network.add_identity(x).get_output(0)
+    y.name = "y"
+    network.mark_output(y)
+    built = dims64.build(network, {"rows": (1, 2, 8)})
+    assert changes(network, built.manifest) == changes(save_graph(tmp_path, RELU), built) == ()
+    assert changes(network, manifest_of(save_graph(tmp_path, DOUBLED), {"N": 2}))[0].kind == "formula"
 
 
 def test_the_error_pickles_and_wrong_arguments_are_refused(tmp_path):

@@ -33,7 +33,7 @@ class Finding(NamedTuple):
 
 class OldRequests:
     def __init__(self, checked: Checked) -> None:
-        self.checked = checked
+        self.checked, self._conditions = checked, {*checked.conditions, *checked.assumptions}
         self._profiles = [_OfProfile(checked, index) for index in range(len(checked.profiles))]
 
     @cached_property
@@ -48,6 +48,8 @@ class OldRequests:
 
     def breaking(self, condition: Condition, meeting: Sequence[Condition]) -> Finding:
         """A request that breaks `condition`, though it meets all of `meeting`."""
+        if condition in self._conditions:  # the usual case, and a model may have thousands
+            return Finding(None, True)
         is_proved = True
         for each in self._profiles:
             finding = each.breaking(condition, meeting)

@@ -1,14 +1,16 @@
 """The tables that steer the header's search for the least padding."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from dims64.interop.c_header.conditions import refused_sizes
 from dims64.interop.c_header.contract import Contract
 from dims64.interop.c_header.text import boolean, returning
+from dims64.manifest.buffer_sizes import BufferSizes
 from dims64.manifest.padding import sizes_to_try
 from dims64.manifest.profile_limits import ProfileLimits
-from dims64.profile.ranges import box_of
+from dims64.profile.ranges import box_of, sizes_at
 from dims64.symbolic import Condition, TDim
 from dims64.symbolic.condition import is_defined, substituted
 from dims64.symbolic.intervals import Interval
@@ -28,6 +30,7 @@ def padding_slots(contract: Contract) -> dict[str, object]:
     names, places = contract.names, contract.checked.signature.places
     extents = [name for name in names.axes if not places[name][0].owner.is_shape_tensor]
     sizes, remedies, blamed = list[str](), list[str](), set[str]()
+    buffers = BufferSizes(contract.checked.inputs, ())
     for limits in contract.limits:
         free = [name for name in extents if name not in limits.derived]
         sizes += (
@@ -35,6 +38,8 @@ def padding_slots(contract: Contract) -> dict[str, object]:
             for name, allowed in sizes_to_try(limits, free).items()
             for part in allowed.parts
         )
+        # The first remedy is held longest, so the cheapest axis to grow should be the last.
+        free.sort(key=partial(_elements_with_one_more, buffers, limits), reverse=True)
         for fault, axis, is_steady in _remedies(contract, limits, free):
             row = [
                 limits.index,
@@ -51,6 +56,11 @@ def padding_slots(contract: Contract) -> dict[str, object]:
         "is_low": _is_low(contract),
         "may_shrink": boolean(not all(map(_derived_axes_rise, contract.limits))),
     }
+
+
+def _elements_with_one_more(buffers: BufferSizes, limits: ProfileLimits, axis: str) -> int:
+    sizes = sizes_at(limits.profile.axes, "opt")
+    return buffers.input_elements(sizes | {axis: sizes[axis] + 1})
 
 
 def _remedies(contract: Contract, limits: ProfileLimits, free: list[str]) -> Iterator[_Remedy]:
