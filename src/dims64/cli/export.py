@@ -19,12 +19,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--no-batching", action="store_true", help="for Triton: axis 0 is not a batch"
     )
+    parser.add_argument(
+        "--prefix",
+        metavar="NAME",
+        help="for C: what the header's names start with (default: model)",
+    )
     shared.add_ranges(parser)
     shared.add_io_formats(parser)
 
 
 def run(arguments: Namespace) -> None:
-    text = export(_checked(arguments), arguments.to, batching=not arguments.no_batching)
+    batching = not arguments.no_batching
+    text = export(_checked(arguments), arguments.to, batching=batching, prefix=arguments.prefix)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # the tools compare names as UTF-8 bytes
     print(text)
