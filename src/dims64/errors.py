@@ -48,6 +48,10 @@ class ProfileError(Dims64Error, ValueError):
         return "\n".join(self.faults)
 
 
+class LimitError(ProfileError, ModelError):
+    """A model that TensorRT would not build. `faults` has each limit, then any other fault."""
+
+
 class BuildError(Dims64Error, RuntimeError):
     """A call into TensorRT failed. The message holds TensorRT's own cause."""
 

@@ -1,7 +1,7 @@
 /* Adds the hand-written types and functions to the module that cffi generates. */
 #include "dims_type.h"
 
-extern PyMethodDef packing_calls[], tensorrt_calls[];
+extern PyMethodDef crash_calls[], packing_calls[], tensorrt_calls[];
 
 PyObject *call_python(const char *module, const char *function, const char *format, ...) {
     va_list values;
@@ -22,6 +22,7 @@ int _add_python_types(void) {
     PyObject *module = PyImport_ImportModule("dims64._native");
     DimsType.tp_base = &PyTuple_Type;
     int failed = !module || PyModule_AddType(module, &DimsType) < 0 ||
+                 PyModule_AddFunctions(module, crash_calls) < 0 ||
                  PyModule_AddFunctions(module, packing_calls) < 0 ||
                  PyModule_AddFunctions(module, tensorrt_calls) < 0;
     if (failed) PyErr_WriteUnraisable(module);

@@ -22,7 +22,7 @@ from support.graphs import (
     save_unet,
 )
 
-from dims64 import ProfileError, Range, check, load_profiles, save_profiles
+from dims64 import LimitError, ProfileError, Range, check, load_profiles, save_profiles
 from dims64.profile.spelling import read_dim
 
 
@@ -163,6 +163,13 @@ def test_a_name_with_odd_characters(tmp_path, name):
     assert dims64("check", path, *shlex.split(str(caught.value).split("try: ")[1])).status == 0
 
 
+def is_beyond_tensorrt(model, names):
+    """No range helps such a model."""
+    with pytest.raises(ProfileError) as caught:
+        check(model, dict.fromkeys(names, (3, 2, 1)))
+    return isinstance(caught.value, LimitError)
+
+
 @pytest.mark.slow
 def test_on_random_graphs_and_ranges(tmp_path):
     tally, path = Counter(), tmp_path / "model.onnx"
@@ -172,6 +179,8 @@ def test_on_random_graphs_and_ranges(tmp_path):
         if not graph.outputs or not names:
             continue
         onnx.save(graph.model(), path)
+        if is_beyond_tensorrt(path, names):
+            continue
         for form in ("dim", "trtexec", "toml"):
             ranges = {name: sorted(graph.rng.choices(range(1, 40), k=3)) for name in names}
             if form == "toml":

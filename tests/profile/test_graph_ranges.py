@@ -112,11 +112,9 @@ def test_an_output_past_the_volume_limit(tmp_path):
     assert "output 'y' has 4,000,000,000,000 elements" in message
 
 
-def test_a_float_input_that_decides_shapes_is_a_warning(tmp_path):
+def test_a_float_input_that_decides_shapes_is_refused(tmp_path):
     text = "g (float[1, 1, 4, 4] x, float[4] s) => (float[] y) { y = Resize(x, , s) }"
-    with pytest.warns(Dims64Warning) as caught:
-        check(save_graph(tmp_path, text))
-    assert "only for int32 and int64" in str(caught[0].message)
+    assert "'s'" in refusal(save_graph(tmp_path, text), None)
 
 
 def test_an_unknown_operator_is_named_and_never_blocks(tmp_path):
@@ -129,5 +127,6 @@ def test_an_unknown_operator_is_named_and_never_blocks(tmp_path):
 
 
 def test_an_output_that_depends_on_data_has_no_size(tmp_path):
-    checked = check(save_graph(tmp_path, "g (float[4, 5] x) => (int64[] y) { y = NonZero(x) }"))
+    model = save_graph(tmp_path, "g (float[4, 5] x) => (int64[] y) { y = NonZero(x) }")
+    checked = check(model, tensorrt="11")
     assert checked.outputs[0].shape_at({}, "max") == (2, None)

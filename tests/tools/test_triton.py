@@ -91,10 +91,11 @@ def test_a_shape_tensor(graph):
     assert [(x.dims, x.is_shape_tensor) for x in expanded.input] == [([-1, 1], False), ([2], True)]
 
 
+@pytest.mark.filterwarnings("ignore::dims64.Dims64Warning")
 def test_an_unknown_rank_is_left_to_triton(graph):
     model = graph("g (float[N, 4] x) => (float[] y) { y = Squeeze(x) }")
     with pytest.warns(Dims64Warning, match="not checked against part of the graph"):
-        assert dims(config(model, {"N": (1, 2, 4)})) == [[-1, 4], []]
+        assert dims(config(model, {"N": (1, 2, 4)}, tensorrt="11")) == [[-1, 4], []]
 
 
 def test_formats(model_of):

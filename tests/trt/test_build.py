@@ -104,11 +104,12 @@ def test_a_short_or_missing_weight_file_is_named(split_model, tmp_path, step):
 @pytest.mark.filterwarnings("ignore:the values of input 'scales'")
 @pytest.mark.slow
 @pytest.mark.network
+@pytest.mark.filterwarnings("ignore::dims64.Dims64Warning")
 def test_a_parse_error_names_node_and_cause():
     # TensorRT-RTX 1.5 and earlier have NonZero, and stop at a later node.
     cause = r"NonZero node /dp/flows\.7/NonZero: .*not found|Range node /Range: .*Type is Float"
     with pytest.raises(dims64.ModelError, match=cause):
-        build(models.piper(), {"batch_size": 1, "phonemes": (8, 50, 100)})
+        build(models.piper(), {"batch_size": 1, "phonemes": (8, 50, 100)}, force=True)
 
 
 def test_a_failure_has_tensorrts_cause_and_keeps_the_old_file(tmp_path):

@@ -7,6 +7,8 @@ from dims64.analysis.queries import (
     carried_inputs,
     first_cause,
     for_ranges,
+    with_conditions,
+    with_ranks_settled,
 )
 from dims64.analysis.result import Analysis, analyze
 
@@ -20,4 +22,6 @@ __all__ = [
     "carried_inputs",
     "first_cause",
     "for_ranges",
+    "with_conditions",
+    "with_ranks_settled",
 ]

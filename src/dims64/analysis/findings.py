@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from math import inf
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from dims64.analysis.tensor import TensorFact
 from dims64.symbolic import Condition, TDim
@@ -64,6 +64,10 @@ class Findings(Algebra):
         super().__init__()
         self._choices = iter(choices)
         self.has_open_fork = False
+        self.keeps_nodes = False
+        """Whether the walk fills `nodes`, which slows it by a tenth or more."""
+        self.nodes: list[Any] = []
+        """Each `Node` that was visited, after those of its subgraphs. A loop's may repeat."""
         self.rank_errors: list[str] = []
         """What is wrong with each node that is given a tensor of the wrong rank."""
         self.non_zeros: dict[TensorFact, Extent] = {}
@@ -173,13 +177,13 @@ class Findings(Algebra):
     @contextmanager
     def trial(self) -> Iterator[None]:
         """No condition that is imposed inside is kept."""
-        found = self.conditions, self.undecided, self.unseen
-        self.conditions, self.undecided, self.unseen = {}, {}, {}
+        found = self.conditions, self.undecided, self.unseen, self.nodes
+        self.conditions, self.undecided, self.unseen, self.nodes = {}, {}, {}, []
         try:
             with self.supposing():
                 yield
         finally:
-            self.conditions, self.undecided, self.unseen = found
+            self.conditions, self.undecided, self.unseen, self.nodes = found
 
     def require_at_most(self, origin: Origin, left: Extent, right: Extent) -> None:
         if self.prove_at_most(left, right):

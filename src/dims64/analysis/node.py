@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from dims64.analysis.findings import Findings, Unseen
 from dims64.analysis.tensor import (
@@ -47,12 +47,24 @@ class Scope(Protocol):
     """The model's file, beside which its external data lies."""
     opset: int
     bound_attributes: Mapping[str, AttributeProto]
+    depth: int
+    """0 for the main graph."""
 
     def run(self, graph: GraphProto, inputs: Sequence[TensorFact]) -> list[TensorFact]: ...
 
 
+class Body(NamedTuple):
+    """What went into a subgraph or function, and what came out."""
+
+    inputs: Sequence[TensorFact]
+    outputs: Sequence[TensorFact]
+
+
 class Node:
-    __slots__ = ("_attributes", "context", "does", "inputs", "operator", "proto", "scope")
+    __slots__ = (
+        *("_attributes", "bodies", "context", "does", "guard"),
+        *("inputs", "operator", "outputs", "proto", "scope"),
+    )
 
     def __init__(
         self, proto: NodeProto, operator: str, inputs: list[TensorFact | None], scope: Scope
@@ -60,6 +72,12 @@ class Node:
         self.proto = proto
         self.operator = operator
         self.inputs = inputs
+        self.outputs: list[TensorFact | None]
+        """Set after the operator rule has run, by a walk that keeps its nodes."""
+        self.bodies: tuple[Body, ...] = ()
+        """Each walk of one of its subgraphs, or of the function that it calls."""
+        self.guard = scope.findings.guard
+        """The node runs only where this is not 0, as in a branch of an If."""
         self.scope = scope
         self.context = scope.findings
         self.does: str | Callable[[], str] = ""

@@ -1,6 +1,6 @@
 """Walks the graph again, in the few cases where a first walk learns something too late."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from dims64.analysis.findings import Choice, Findings
@@ -11,6 +11,7 @@ from dims64.model.file import OnnxModel
 from dims64.signature.signature import Request, Signature
 from dims64.symbolic import Condition, Function, TDim, fold
 from dims64.symbolic.condition import by_axis, first_broken
+from dims64.symbolic.intervals import Interval
 from dims64.symbolic.sizes import solve_axis
 
 _ANY_EXTENT = 2**62
@@ -26,15 +27,25 @@ class Walked(NamedTuple):
 
 
 def walk_until_settled(
-    model: OnnxModel, signature: Signature, request: Request, rounds_floats: bool
+    model: OnnxModel,
+    signature: Signature,
+    request: Request,
+    rounds_floats: bool,
+    within: Mapping[str, Interval],
+    keeps_nodes: bool,
 ) -> Walked:
     """A fork is a rank that depends on the sizes, such as that of PyTorch's `squeeze`.
 
     Where one of its two ranks is wrong for a later node, the other becomes a condition.
+    The results hold only for the sizes `within` these bounds.
     """
 
     def attempt(choices: Sequence[Choice], bounds: Sequence[Condition] = ()) -> Walked:
         findings = Findings(choices, bounds, rounds_floats)
+        findings.keeps_nodes = keeps_nodes
+        for name, (low, high) in within.items():
+            findings.learn_at_most(int(low), TDim.symbol(name))
+            findings.learn_at_most(TDim.symbol(name), int(high))
         inputs = {
             name: input_tensor(spec, findings, request) for name, spec in signature.inputs.items()
         }

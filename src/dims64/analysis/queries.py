@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from dims64.analysis.result import Analysis
+from dims64.signature.verdict import Requirements
 from dims64.symbolic import Condition
 from dims64.symbolic.intervals import Interval
 from dims64.symbolic.sizes.accepted import may_fail
@@ -28,10 +29,35 @@ def for_ranges(
         return tuple(dict.fromkeys(found))
 
     if risks := at_risk(analysis):
-        exact = Analysis(analysis._model, analysis._declared, rounds_floats=True)
+        exact = Analysis(
+            analysis._model, analysis._declared, rounds_floats=True, within=analysis._within
+        )
         if len(exact.unseen) <= len(analysis.unseen) and set(fewer := at_risk(exact)) != set(risks):
             return exact, fewer
     return analysis, risks
+
+
+def with_conditions(analysis: Analysis, conditions: Sequence[Condition]) -> Analysis:
+    """A copy that also requires these, such as what a TensorRT requires of the sizes."""
+    if not conditions:
+        return analysis
+    joined = object.__new__(Analysis)  # `copy` would go through pickling, and walk the graph again
+    vars(joined).update(vars(analysis), conditions=(*analysis.conditions, *conditions))
+    own = analysis._requirements
+    joined._requirements = Requirements(
+        joined.conditions, analysis.assumptions, own.complete, analysis.undecided
+    )
+    return joined
+
+
+def with_ranks_settled(analysis: Analysis, boxes: Sequence[Mapping[str, Interval]]) -> Analysis:
+    """Where a rank depends on the sizes, as after `squeeze`, the ranges may decide it."""
+    if not analysis._findings.has_open_fork or not boxes:
+        return analysis
+    names = set(boxes[0]).intersection(*boxes)
+    hull = {n: (min(b[n][0] for b in boxes), max(b[n][1] for b in boxes)) for n in sorted(names)}
+    settled = Analysis(analysis._model, analysis._declared, within=hull, keeps_nodes=True)
+    return settled if len(settled.unseen) < len(analysis.unseen) else analysis
 
 
 def first_cause(analysis: Analysis, points: Iterable[Mapping[str, int]]) -> Condition | None:

@@ -19,6 +19,7 @@ from dims64.signature.spec import Declared
 from dims64.signature.verdict import Requirements, Verdict
 from dims64.symbolic import Condition, ShapeFact, TDim
 from dims64.symbolic.arithmetic import Extent
+from dims64.symbolic.intervals import Interval
 
 OutputShapes: TypeAlias = dict[str, tuple[int | None, ...] | None]
 
@@ -69,11 +70,13 @@ class Analysis:
         declared: Mapping[str, Declared],
         request: Request | None = None,
         rounds_floats: bool = False,
+        within: Mapping[str, Interval] | None = None,
+        keeps_nodes: bool = False,
     ) -> None:
-        self._model, self._declared = model, declared
+        self._model, self._declared, self._within = model, declared, within
         self._signature = Signature(declared.values())
         findings, inputs, self._tensors = walk_until_settled(
-            model, self._signature, request or Request({}), rounds_floats
+            model, self._signature, request or Request({}), rounds_floats, within or {}, keeps_nodes
         )
         self._findings = findings
         self.conditions = findings.final_conditions()

@@ -16,7 +16,7 @@ from dims64.analysis.element_types import (
     wrap_int32,
 )
 from dims64.analysis.findings import Findings
-from dims64.analysis.node import RULES, Node, Output
+from dims64.analysis.node import RULES, Body, Node, Output
 from dims64.analysis.tensor import MAX_PLACEHOLDERS, RankError, TensorFact, UnsupportedError, count
 from dims64.core.dims import INT64_MAX
 from dims64.core.element_types import BY_ONNX_CODE, ElementType
@@ -79,6 +79,7 @@ class Walk:
     declared_types: dict[str, int] | None = None
     depth: int = 0
     budget: _Budget = field(default_factory=_Budget)
+    visiting: Node | None = None
 
     def run(self, graph: GraphProto, inputs: Sequence[TensorFact]) -> list[TensorFact]:
         """Walks a subgraph, which sees the tensors around it."""
@@ -86,7 +87,10 @@ class Walk:
             raise UnsupportedError(f"its body takes {len(graph.input)} inputs, not {len(inputs)}")
         tensors = {name: self.tensors[name] for name in _captured(graph) if name in self.tensors}
         tensors.update(zip((value.name for value in graph.input), inputs, strict=True))
-        return self._inner(len(graph.node), tensors).graph(graph)
+        outputs = self._inner(len(graph.node), tensors).graph(graph)
+        if self.visiting:
+            self.visiting.bodies += (Body(inputs, outputs),)
+        return outputs
 
     def graph(self, graph: GraphProto) -> list[TensorFact]:
         self.declarations = graph.value_info, graph.output
@@ -151,7 +155,9 @@ class Walk:
             function = self.functions.get((proto.domain, node.operator, proto.overload))
             if proto.domain not in (*_OWN_DOMAINS, "trt"):  # "trt" reuses ONNX's operators
                 node.operator = node.operator if function else f"{proto.domain}::{node.operator}"
+        self.visiting = node
         outputs = self._outputs(node, function, lacks_shapes, names)
+        self.visiting = None
         operator = node.operator
         reads_data = operator not in _READS_NO_DATA
         from_data = from_data and reads_data
@@ -175,6 +181,9 @@ class Walk:
                         wrap_int32(node, tensor)
                 if tensor.dtype is None:
                     tensor.dtype = self._declared_type(name)
+        if self.findings.keeps_nodes:
+            node.outputs = [self.tensors[name] for name in names]
+            self.findings.nodes.append(node)
 
     def _declared_type(self, name: str) -> ElementType | None:
         """What the file says, for a tensor whose type cannot be inferred, such as a plugin's."""
@@ -236,7 +245,9 @@ class Walk:
         inner.bound_attributes = {default.name: default for default in function.attribute_proto} | {
             name: attribute for name, attribute in given.items() if attribute is not None
         }
-        return [tensor.copy() for tensor in inner._body(function.node, function.output)]
+        outputs = inner._body(function.node, function.output)
+        node.bodies = (Body((), outputs),)
+        return [tensor.copy() for tensor in outputs]
 
 
 def walk(
@@ -250,11 +261,15 @@ def walk(
     return {name: tensor for name, tensor in state.tensors.items() if tensor is not None}
 
 
-def _report_failed_rule(node: Node, error: Exception) -> None:
-    """Rules are written for valid nodes, so only ONNX's checker can tell whose fault this is."""
+def log_failure(node: Node, error: Exception) -> None:
     from logging import getLogger
 
     getLogger("dims64.analysis").debug("the rule for %s failed", node.operator, exc_info=error)
+
+
+def _report_failed_rule(node: Node, error: Exception) -> None:
+    """Rules are written for valid nodes, so only ONNX's checker can tell whose fault this is."""
+    log_failure(node, error)
     node.mark_unsupported(
         f"dims64's rule for it failed with {type(error).__name__}: {error}; "
         "if onnx.checker passes the model with full_check, please report this as a bug"

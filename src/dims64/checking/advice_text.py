@@ -10,6 +10,7 @@ from dims64.profile.file.writing import axis_value, key, profiles_text
 from dims64.profile.profile import Profile, ShapeWriter, ToolSpelling, as_given, spelling_of
 from dims64.profile.ranges import Range
 from dims64.profile.spelling import dim_flag, pasted_words, read_dim
+from dims64.signature.signature import Signature
 from dims64.symbolic import TDim
 
 _TRY = "\n  try: "
@@ -45,6 +46,11 @@ def advice_on_refusals(reviewer: Reviewer, reviews: Sequence[Review]) -> dict[in
 def advice_on_gaps(reviewer: Reviewer, review: Review) -> str:
     axes = Adviser(reviewer).for_gaps(review) if review.gaps and review.passes else None
     return _edits(reviewer, review, axes) if axes else ""
+
+
+def advice_to_replace(signature: Signature, profiles: Sequence[Profile], like: Profile) -> str:
+    """A line that offers these profiles in place of all the user's, in the form of `like`."""
+    return _TRY + _all_ranges(Reviewer(signature, (), None), profiles, like)
 
 
 def _edits(reviewer: Reviewer, review: Review, new: Axes) -> str:

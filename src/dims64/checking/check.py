@@ -7,17 +7,19 @@ from typing import Any
 from dims64.analysis import Analysis, Unseen, for_ranges
 from dims64.checking.advice_text import advice_on_gaps, advice_on_refusals
 from dims64.checking.buffers import input_buffer, output_buffer, read_formats
+from dims64.checking.engine_check import EngineCheck
 from dims64.checking.inputs import input_faults, input_warnings, with_given_shapes
 from dims64.checking.inspection import unseen_lines
 from dims64.checking.review import Reviewer
+from dims64.checking.tensorrt.target import Target, read_target
 from dims64.core.text import shortened
 from dims64.core.warning import warn
-from dims64.errors import ProfileError
+from dims64.errors import LimitError, ProfileError
 from dims64.model.file import OnnxModel
 from dims64.model.source import ModelSource, load_model
 from dims64.model.weights import require_weights
 from dims64.profile.checked import Checked, RefusedSizes
-from dims64.profile.profile import Profile, Profiles, read_profiles
+from dims64.profile.profile import Profile, Profiles, profile_label, read_profiles
 from dims64.profile.ranges import box_of
 from dims64.signature.signature import Signature
 from dims64.signature.spec import Declared
@@ -30,24 +32,30 @@ def check(
     *,
     force: bool = False,
     io_formats: Mapping[str, Any] | None = None,
+    tensorrt: str | Target | None = None,
 ) -> Checked:
     """Does all that `build` does before it calls TensorRT, which need not be installed.
 
     Args:
         model: An ONNX file, a `ModelProto` or an `INetworkDefinition`.
         profiles: One `Profile` or several. A mapping stands for `Profile(mapping)`.
-        force: Makes a min, opt or max that cannot run a warning instead of a fault.
+        force: Makes a min, opt or max that cannot run, or a limit of TensorRT, only a warning.
         io_formats: Maps an input's or output's name to its memory format.
+        tensorrt: Whose limits apply: "10.3", "11", "rtx" or "rtx-1.4". The default is the one that
+            `build` would use. With none installed, only what fails on all of them is a fault.
 
     Returns:
         The profiles with every axis filled in, and the inputs and outputs of the engine.
 
     Raises:
-        ProfileError: With every fault that was found.
+        ProfileError: With every fault that was found. It is a `LimitError`, and so a `ModelError`
+            too, if TensorRT would refuse the model at any size.
         FileError, FormatError, ModelError: The model or its weight files cannot be used.
     """
-    opened = load_model(model)
-    checked = check_model(opened, read_profiles(profiles), force=force, io_formats=io_formats)
+    opened, target = load_model(model), read_target(tensorrt)
+    checked = check_model(
+        opened, read_profiles(profiles), force=force, io_formats=io_formats, target=target
+    )
     require_weights(opened)
     return checked
 
@@ -59,12 +67,15 @@ def check_model(
     inputs: Sequence[Declared] | None = None,
     force: bool = False,
     io_formats: Mapping[str, Any] | None = None,
+    target: Target | None = None,
 ) -> Checked:
     """Like `check`, but needs no weight files. `inputs` stands in for the model's own."""
     inputs = with_given_shapes(model.inputs if inputs is None else inputs, profiles)
-    analysis = Analysis(model, {each.name: each for each in (*model.inputs, *inputs)})
+    declared = {each.name: each for each in (*model.inputs, *inputs)}
+    analysis = Analysis(model, declared, keeps_nodes=True)
+    target = None if model.is_network else target  # the limits are known only for ONNX's operators
     return check_declared(
-        inputs, model.outputs, profiles, analysis, force=force, io_formats=io_formats
+        inputs, model.outputs, profiles, analysis, force=force, io_formats=io_formats, target=target
     )
 
 
@@ -76,6 +87,7 @@ def check_declared(
     *,
     force: bool = False,
     io_formats: Mapping[str, Any] | None = None,
+    target: Target | None = None,
 ) -> Checked:
     """A network made by hand has no `analysis`, so only TensorRT's builder checks its graph."""
     signature = Signature(inputs)
@@ -87,11 +99,13 @@ def check_declared(
         if spec.name in signature.inputs
     )
     notes = [note for spec in inputs for note in input_warnings(spec)]
-    reviewer = Reviewer(signature, outputs, analysis)
+    engine = EngineCheck(analysis, signature, profiles, target) if analysis else None
+    analysis = engine.analysis if engine else None
+    reviewer = Reviewer(signature, outputs, engine.with_limits if engine else None)
     reviews = [reviewer.review(profile) for profile in profiles]
     advice = advice_on_refusals(reviewer, reviews)
     for index, review in enumerate(reviews):
-        label = f"profile {review.profile.name or index}: " if len(profiles) > 1 else ""
+        label = profile_label(profiles, index)
         faults += (label + fault for fault in review.faults)
         (notes if force else faults).extend(
             _messages(label, review.refusals, advice.get(index, ""))
@@ -112,13 +126,17 @@ def check_declared(
     buffers = [*map(input_buffer, inputs), *output_buffers]
     try:
         formats = read_formats(io_formats or {}, buffers)
+        buffers = [replace(b, format=formats[b.name]) if b.name in formats else b for b in buffers]
     except ProfileError as error:
         faults += error.faults
+    limits, doubts = engine.messages(buffers) if engine else ([], [])
+    if limits and not force:
+        raise LimitError(*_messages("", limits), *faults)
+    notes += _messages("", [*limits, *doubts])
     if faults:
         raise ProfileError(*faults)
     for note in notes:
         warn(note)
-    buffers = [replace(b, format=formats[b.name]) if b.name in formats else b for b in buffers]
     return Checked(
         inputs=tuple(buffers[: len(inputs)]),
         outputs=tuple(buffers[len(inputs) :]),
@@ -132,6 +150,7 @@ def check_declared(
             for review in reviews
             for end in review.refused_ends
         ),
+        **(engine.findings() if engine else {}),
     )
 
 

@@ -70,11 +70,6 @@ def input_faults(declared: Declared) -> Iterator[str]:
 
 
 def input_warnings(declared: Declared) -> Iterator[str]:
-    if declared.decides_shapes and declared.value_count and "float" in str(declared.dtype):
-        yield (
-            f"the values of input {declared.name!r} decide shapes, which TensorRT allows only for "
-            f"int32 and int64, not {declared.dtype}; if the build fails, make it a constant"
-        )
     for index, axis in enumerate(declared.shape or ()):
         if axis == 0:
             yield (

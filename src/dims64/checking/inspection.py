@@ -5,10 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dims64.analysis import Analysis, Unseen, all_conditions, analyze
+from dims64.analysis import Analysis, Unseen, all_conditions
+from dims64.analysis.dataflow import Dataflow
+from dims64.checking.indices import index_bounds
 from dims64.core.files import StrPath
 from dims64.model.source import ModelSource, load_model
 from dims64.profile.buffers import shape_json
+from dims64.signature.index_bound import IndexBound
 from dims64.signature.signature import Signature
 from dims64.signature.spec import Declared
 from dims64.symbolic import ShapeFact
@@ -39,6 +42,16 @@ class Inspection:
             for name, found in self.analysis.data_dependent.items()
             if name in shown
         }
+
+    @property
+    def index_bounds(self) -> tuple[IndexBound, ...]:
+        """The values that inputs may hold, where they index a table."""
+        return index_bounds(Dataflow(self.analysis))
+
+    @property
+    def unused_inputs(self) -> tuple[str, ...]:
+        """The inputs that no node reads."""
+        return tuple(Dataflow(self.analysis).unused_inputs())
 
     @property
     def doubts(self) -> list[str]:
@@ -100,6 +113,8 @@ class Inspection:
             "outputs": [tensor(each, self.analysis.outputs) for each in self.outputs],
             **self.accepted.to_json(self.analysis.is_complete),
             "assumptions": [each.to_json() for each in self.analysis.assumptions],
+            "index_bounds": [each.to_json() for each in self.index_bounds],
+            "unused_inputs": list(self.unused_inputs),
             "known_after_a_run": self.known_after_a_run,
             "complete": self.analysis.is_complete,
             "doubts": self.doubts,
@@ -121,7 +136,7 @@ def inspect(model: ModelSource) -> Inspection:
         FileError, FormatError, ModelError: As `analyze` does.
     """
     opened = load_model(model)
-    analysis = analyze(opened)
+    analysis = Analysis(opened, {each.name: each for each in opened.inputs}, keeps_nodes=True)
     accepted = accepted_sizes(all_conditions(analysis), Signature(opened.inputs).domains)
     return Inspection(opened.inputs, opened.outputs, analysis, accepted)
 

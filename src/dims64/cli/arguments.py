@@ -42,7 +42,9 @@ def add_ranges(parser: ArgumentParser) -> None:
         help="a profile file, as `dims64 init` writes; several are joined in order",
     )
     ours.add_argument(
-        "--force", action="store_true", help="go on even if a min, opt or max cannot run"
+        "--force",
+        action="store_true",
+        help="go on even if a min, opt or max cannot run, or TensorRT has a limit",
     )
 
 
@@ -55,6 +57,14 @@ def profiles(arguments: Namespace) -> list[Profile]:
     from dims64.profile.file.reading import load_profiles
 
     return [profile for path in arguments.profiles for profile in load_profiles(path)]
+
+
+def add_tensorrt(parser: ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--tensorrt",
+        metavar="VERSION",
+        help=f"whose limits apply: 10.3, 11, rtx or rtx-1.4 (default: {default})",
+    )
 
 
 def add_io_formats(parser: ArgumentParser) -> None:

@@ -5,8 +5,10 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from fractions import Fraction
 
+from dims64.checking.tensorrt.target import BACKENDS
 from dims64.cli import arguments as shared
-from dims64.cli.profiles_view import checked_json, engine_line, print_profiles
+from dims64.cli.crash import reporting_crashes
+from dims64.cli.profiles_view import checked_json, engine_line, print_memory, print_profiles
 from dims64.cli.progress import InterruptibleBuild
 from dims64.cli.terminal import errors, print_json, print_line
 from dims64.core.files import require_apart
@@ -14,7 +16,6 @@ from dims64.core.text import printable
 from dims64.manifest.paths import manifest_of
 from dims64.trt.build import BuiltEngine, build, files_written
 from dims64.trt.progress import ProgressCallback
-from dims64.trt.runtime import BACKENDS
 
 _UNITS = {"B": 1, "K": 2**10, "M": 2**20, "G": 2**30}
 
@@ -27,6 +28,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     shared.add_json(parser)
     add = parser.add_argument_group("builder").add_argument
     add("--workspace", type=_byte_count, metavar="SIZE", help="the most scratch memory, such as 2G")
+    add(
+        "--memory",
+        type=_byte_count,
+        metavar="SIZE",
+        help="what the engine, its activations and its buffers must fit in, such as 8G",
+    )
+    add(
+        "--memory-axis",
+        metavar="NAME",
+        help="the axis to lower if they do not (default: the batch)",
+    )
     add("--optimization-level", type=int, choices=range(6), help="5 searches longest")
     add(
         "--target",
@@ -47,8 +59,10 @@ def run(arguments: Namespace) -> None:
         logger.setLevel(logging.DEBUG)
         logger.addHandler(_LogPrinter())
     require_apart(files_written(arguments.output, arguments.timing_cache), arguments.profiles)
+    # As a decorator, it starts in the build's own thread, whose stack it guards too.
+    guarded = reporting_crashes(arguments.model, arguments.output, arguments.json)
     with InterruptibleBuild() as interruptible:
-        engine = interruptible.run(lambda progress: _build(arguments, progress))
+        engine = interruptible.run(lambda progress: guarded(_build)(arguments, progress))
         _print_result(engine, arguments)
 
 
@@ -65,6 +79,8 @@ def _build(arguments: Namespace, progress: ProgressCallback) -> BuiltEngine:
         timing_cache=arguments.timing_cache,
         plugins=arguments.plugin,
         backend=arguments.backend,
+        memory=arguments.memory,
+        memory_axis=arguments.memory_axis,
         progress=progress,
     )
 
@@ -73,11 +89,13 @@ def _print_result(engine: BuiltEngine, arguments: Namespace) -> None:
     manifest = engine.manifest
     if arguments.json:
         details = {"path": arguments.output} | manifest.to_json()["engine"]
-        print_json(checked_json(engine.checked) | {"engine": details})
+        memory = [use.to_json() for use in manifest.memory]
+        print_json(checked_json(engine.checked) | {"engine": details, "memory": memory})
         return
     print_profiles(engine.checked)
     print_line(f"wrote {arguments.output} and {manifest_of(arguments.output)}")
     print_line(engine_line(manifest))
+    print_memory(manifest)
 
 
 def _byte_count(text: str) -> int:

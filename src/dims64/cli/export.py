@@ -8,7 +8,7 @@ from dims64.checking.check import check
 from dims64.cli import arguments as shared
 from dims64.core.files import require_no_pipe
 from dims64.errors import UsageError
-from dims64.interop.export import TOOLS, export
+from dims64.interop.export import TOOLS, export, target_of
 from dims64.manifest import Manifest, is_engine
 from dims64.profile.checked import Checked
 
@@ -21,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     shared.add_ranges(parser)
     shared.add_io_formats(parser)
+    shared.add_tensorrt(parser, "the one that the tool runs")
 
 
 def run(arguments: Namespace) -> None:
@@ -34,7 +35,10 @@ def _checked(arguments: Namespace) -> Checked:
     profiles, formats = shared.profiles(arguments), shared.io_formats(arguments)
     require_no_pipe(arguments.model)
     if not is_engine(arguments.model):
-        return check(arguments.model, profiles, force=arguments.force, io_formats=formats)
+        target = target_of(arguments.to, arguments.tensorrt)
+        return check(
+            arguments.model, profiles, force=arguments.force, io_formats=formats, tensorrt=target
+        )
     if profiles or formats:
         raise UsageError(
             f"{arguments.model} is an engine, so its ranges and formats are settled; "

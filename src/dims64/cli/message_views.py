@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import asdict
 
-from dims64.cli.terminal import byte_size, print_json, print_line, print_table, shape_text
+from dims64.cli.terminal import print_json, print_line, print_table, shape_text
+from dims64.core.text import byte_size
 from dims64.messages.identify import FileKind
 
 

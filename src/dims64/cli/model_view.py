@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from dims64.checking.inspection import Inspection
-from dims64.cli.profiles_view import engine_line, print_profiles
+from dims64.cli.profiles_view import engine_line, print_inputs, print_memory, print_profiles
 from dims64.cli.terminal import print_json, print_line, print_table
 from dims64.core.layer_names import folded_by_layer
 from dims64.core.text import printable, shortened
@@ -40,6 +40,7 @@ def show_model(inspection: Inspection, as_json: bool) -> None:
     )
     for name, meaning in inspection.known_after_a_run.items():
         _print_short(f"  {name}: {meaning}")
+    print_inputs(inspection.index_bounds, inspection.unused_inputs)
     _print_accepted(inspection.accepted, analysis.is_complete)
     if doubts := inspection.doubts:
         print_line("\nnot known, so other sizes may fail too", "bold")
@@ -64,6 +65,7 @@ def show_engine(manifest: Manifest, as_json: bool) -> None:
     _print_accepted(accepted, checked.conditions_complete)
     print_line()
     print_profiles(checked)
+    print_memory(manifest)
     if not checked.assumptions_recorded:
         print_line(
             "this manifest is of version 1: if the graph scales sizes by floats, build again"

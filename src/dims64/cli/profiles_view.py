@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dims64.cli.terminal import byte_size, print_line, print_table, shape_text
+from dims64.cli.terminal import print_line, print_table, print_wrapped, shape_text
 from dims64.core.layer_names import folded_by_layer
+from dims64.core.text import byte_size, listing
 from dims64.manifest import Manifest
+from dims64.manifest.document import findings_json
 from dims64.profile.buffers import Buffer
 from dims64.profile.checked import Checked
 from dims64.profile.ranges import Range
 from dims64.profile.resolved import ResolvedProfile
+from dims64.signature.index_bound import IndexBound
 
 _ENDS = Range._fields
 
@@ -20,6 +23,7 @@ def checked_json(checked: Checked) -> dict[str, Any]:
         "outputs": [buffer.to_json() for buffer in checked.outputs],
         "profiles": [_profile_json(profile, checked) for profile in checked.profiles],
         "warnings": checked.warnings,
+        **findings_json(checked),
     }
 
 
@@ -59,7 +63,32 @@ def print_profiles(checked: Checked) -> None:
                 1,
             ),
         )
+        if checked.largest_tensors and (largest := checked.largest_tensors[index]):
+            size = f"{byte_size(largest.nbytes)} at max, {shape_text(largest.shape)}"
+            print_wrapped(f"largest inner tensor: {size}, from {largest.node}")
+            print_line("  fusion may spare the engine from holding it", "dim")
         print_line()
+    if checked.index_bounds or checked.unused_inputs:
+        print_inputs(checked.index_bounds, checked.unused_inputs)
+        print_line()
+
+
+def print_inputs(bounds: Sequence[IndexBound], unused: Sequence[str]) -> None:
+    """What the inputs' values must be, and which are never read."""
+    lines = [f"{bound}: {bound.explanation}" for bound in bounds]
+    if unused:
+        lines.append(f"unused inputs, which an engine still takes: {listing(unused)}")
+    for line in lines:
+        print_wrapped(line)
+
+
+def print_memory(manifest: Manifest) -> None:
+    for index, (profile, use) in enumerate(
+        zip(manifest.checked.profiles, manifest.memory, strict=True)
+    ):
+        print_wrapped(f"profile {profile.name or index} needs {use}")
+        for caveat in use.caveats:
+            print_wrapped(f"  {caveat}", "dim")
 
 
 def engine_line(manifest: Manifest) -> str:

@@ -3,13 +3,14 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from textwrap import wrap
 from typing import Any, Literal
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
-from dims64.core.text import printable
+from dims64.core.text import printable, shortened
 
 REFUSED, WRONG_USAGE, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
 
@@ -32,6 +33,14 @@ def report(level: Literal["error", "warning"], message: str) -> None:
 
 def print_line(text: str = "", style: str = "") -> None:
     _Console(soft_wrap=True).print(Text(_encodable(text), style))
+
+
+def print_wrapped(text: str, style: str = "") -> None:
+    """For prose. A terminal gets it broken between words, and a pipe gets it whole."""
+    lines = [shortened(_encodable(text))]
+    if sys.stdout.isatty():
+        lines = wrap(lines[0], Console().width, subsequent_indent="  ", break_on_hyphens=False)
+    print_line("\n".join(lines), style)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -62,15 +71,6 @@ def shape_text(shape: Sequence[int | None] | None) -> str:
     if shape is None:
         return "unknown"
     return f"[{', '.join('?' if extent is None else str(extent) for extent in shape)}]"
-
-
-def byte_size(count: int | None) -> str:
-    if count is None:
-        return "unknown"
-    for unit, size in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
-        if count >= size:
-            return f"{count / size:.1f} {unit}"
-    return f"{count} B"
 
 
 def _encodable(text: str) -> str:

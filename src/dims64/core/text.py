@@ -49,3 +49,12 @@ def shortened(text: str, limit: int = MAX_LINE) -> str:
     return "\n".join(
         f"{each[:head]} … {each[-tail:]}" if len(each) > limit else each for each in lines
     )
+
+
+def byte_size(count: int | None) -> str:
+    if count is None:
+        return "unknown"
+    for unit, size in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if count >= size:
+            return f"{count / size:.1f} {unit}"
+    return f"{count} B"

@@ -11,12 +11,13 @@ from dims64.core.text import choices, listing
 from dims64.errors import ShapeError, ShapeTypeError
 from dims64.manifest import Manifest, Plan
 from dims64.profile.buffers import Buffer
+from dims64.signature.index_bound import IndexBound
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 
 def read_feeds(manifest: Manifest, inputs: Mapping[str, Any]) -> tuple[Arrays, Plan]:
-    """Raises `ShapeError` with every name, type and axis that the engine would refuse."""
+    """Raises `ShapeError` with every name, type, axis and index that the engine would refuse."""
     if not isinstance(inputs, Mapping):
         raise ShapeTypeError(f"give the inputs as {{name: array}}, not {brief(inputs)}")
     buffers = {each.name: each for each in manifest.checked.inputs}
@@ -37,7 +38,27 @@ def read_feeds(manifest: Manifest, inputs: Mapping[str, Any]) -> tuple[Arrays, P
         raise ShapeError("\n".join(faults))
     shapes = {name: array.shape for name, array in arrays.items()}
     values = {name: each for name, each in arrays.items() if buffers[name].is_shape_tensor}
-    return arrays, manifest.plan(shapes, values)
+    plan = manifest.plan(shapes, values)
+    for bound in manifest.checked.index_bounds:
+        if fault := _index_fault(arrays[bound.input], bound, plan):
+            faults.append(fault)
+    if faults:
+        raise ShapeError("\n".join(faults))
+    return arrays, plan
+
+
+def _index_fault(array: NDArray[Any], bound: IndexBound, plan: Plan) -> str | None:
+    allowed = bound.at(plan.axes)
+    least, most = (int(array.min()), int(array.max())) if array.size else (0, 0)
+    if not array.size or (least in allowed and most in allowed):
+        return None
+    must, wrong = (
+        (f"below {allowed.stop}", most)
+        if most >= allowed.stop
+        else (f"at least {allowed.start}", least)
+    )
+    place = [int(index) for index in np.argwhere(array == wrong)[0]]
+    return f"{bound.input} must be {must}, but holds {wrong} at {place}\n  {bound.explanation}"
 
 
 def largest_shape(manifest: Manifest, buffer: Buffer) -> tuple[int, ...]:

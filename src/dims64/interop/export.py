@@ -1,7 +1,9 @@
 """Checked ranges, written as other tools spell them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
+from dims64.checking.tensorrt.target import Target, read_target
 from dims64.core.text import choices
 from dims64.errors import UsageError
 from dims64.interop.onnxruntime import rtx_provider_options, tensorrt_provider_options
@@ -24,6 +26,12 @@ TOOLS: dict[str, Callable[[Checked], str]] = {
     "torch-tensorrt": torch_inputs,
     "torch-export": dynamic_shapes,
 }
+
+
+def target_of(tool: str, tensorrt: str | None = None) -> Target:
+    """The TensorRT that a tool runs, unless `tensorrt` names another."""
+    target = read_target(tensorrt or ("rtx" if tool.endswith("-rtx") else "tensorrt"))
+    return replace(target, falls_back=tool.startswith(("onnxruntime", "torch")))
 
 
 def export(checked: Source, to: str, *, batching: bool = True) -> str:

@@ -11,15 +11,17 @@ from dims64.core.text import listing
 from dims64.errors import FormatError
 from dims64.layout import check_format, tensor_format
 from dims64.profile.buffers import Buffer
-from dims64.profile.checked import Checked, RefusedSizes
+from dims64.profile.checked import Checked, InnerTensor, RefusedSizes
 from dims64.profile.ranges import Range, stepped
 from dims64.profile.resolved import ResolvedProfile, range_fault, resolved_profile
+from dims64.signature.index_bound import IndexBound
 from dims64.signature.signature import Signature
 from dims64.signature.spec import can_be_shape_tensor
 from dims64.symbolic import Condition, ShapeFact, TDim
 from dims64.symbolic.tdim import is_symbol
 
 _Value = TypeVar("_Value")
+_OPTIONAL_LISTS = ("index_bounds", "unused_inputs", "largest_tensors", "fixed_axes")
 _KINDS = {bool: "true or false", dict: "a table", int: "an integer", list: "a list", str: "text"}
 
 
@@ -67,6 +69,16 @@ def checked_json(checked: Checked) -> dict[str, Any]:
         "assumptions_recorded": checked.assumptions_recorded,
         "refused_sizes": [refused._asdict() for refused in checked.refused_sizes],
         "warnings": list(checked.warnings),
+        **findings_json(checked),
+    }
+
+
+def findings_json(checked: Checked) -> dict[str, Any]:
+    return {
+        "index_bounds": [bound.to_json() for bound in checked.index_bounds],
+        "unused_inputs": list(checked.unused_inputs),
+        "largest_tensors": [each and each.to_json() for each in checked.largest_tensors],
+        "fixed_axes": list(checked.fixed_axes),
     }
 
 
@@ -88,6 +100,7 @@ def upgraded(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_checked(fields: Fields) -> Checked:
+    fields = Fields({key: [] for key in _OPTIONAL_LISTS} | fields.raw)
     conditions, assumptions = (
         tuple(map(_read_condition, fields.tables(key))) for key in ("conditions", "assumptions")
     )
@@ -104,6 +117,8 @@ def read_checked(fields: Fields) -> Checked:
         *(each.shape for each in outputs),
     )
     used = set[str]().union(*(each.symbols for each in formulas))
+    bounds = tuple(_read_bound(each, signature) for each in fields.tables("index_bounds"))
+    used.update(*(each.low.symbols | each.end.symbols for each in bounds))
     if strangers := sorted(used - profiles[0].axes.keys()):
         fields.refuse("inputs", f"have no axis {listing(strangers)}, which a formula uses")
     complete = fields.one("conditions_complete", bool)
@@ -121,6 +136,40 @@ def read_checked(fields: Fields) -> Checked:
         assumptions,
         refused,
         assumptions_recorded=fields.optional("assumptions_recorded", bool) is not False,
+        index_bounds=bounds,
+        unused_inputs=fields.many("unused_inputs", str),
+        largest_tensors=_read_largest(fields, len(profiles)),
+        fixed_axes=fields.many("fixed_axes", str),
+    )
+
+
+def _read_bound(fields: Fields, signature: Signature) -> IndexBound:
+    if (name := fields.one("input", str)) not in signature.inputs:
+        fields.refuse("input", f"is {name!r}, which is no input")
+    low, end = (
+        TDim.parse(text)
+        if isinstance(text := fields.raw.get(key), str)
+        else TDim(fields.one(key, int))
+        for key in ("low", "end")
+    )
+    return IndexBound(name, low, end, fields.one("explanation", str))
+
+
+def _read_largest(fields: Fields, profiles: int) -> tuple[InnerTensor | None, ...]:
+    items = fields.one("largest_tensors", list)
+    if len(items) not in (0, profiles):
+        fields.refuse("largest_tensors", "must have one entry for each profile")
+    entries = Fields({f"largest_tensors[{index}]": item for index, item in enumerate(items)})
+    tables = (None if item is None else entries.table(key) for key, item in entries.raw.items())
+    return tuple(
+        each
+        and InnerTensor(
+            each.one("name", str),
+            each.one("node", str),
+            each.many("shape", int),
+            each.one("bytes", int),
+        )
+        for each in tables
     )
 
 

@@ -11,6 +11,7 @@ from dims64.core.files import StrPath, file_errors, likely_cause, replacing
 from dims64.core.record import Record
 from dims64.errors import Dims64Error, FileError, FormatError
 from dims64.manifest.document import Fields, checked_json, read_checked, upgraded
+from dims64.manifest.memory import MemoryUse, memory_use
 from dims64.manifest.paths import FORMAT_NAME, engine_and_manifest, manifest_of, require_replaceable
 from dims64.manifest.plan import Plan, Planner
 from dims64.profile.checked import Checked
@@ -131,6 +132,11 @@ class Manifest(Record):
             ShapeError, ShapeTypeError: A name is no input's, or a shape is not integers.
         """
         return self._planner.pad(shapes, values)
+
+    @property
+    def memory(self) -> tuple[MemoryUse, ...]:
+        """For each profile, the bytes of the engine, its activations and its buffers."""
+        return memory_use(self.checked, self.engine_bytes, self.activation_bytes)
 
     def to_json(self) -> dict[str, Any]:
         """The content of the manifest's file."""

@@ -47,4 +47,7 @@ def _declare(proto: ModelProto, inputs: Sequence[Declared]) -> bool:
             if axis is None and dim.HasField("dim_param"):
                 changed = True
                 dim.ClearField("dim_param")
+            elif isinstance(axis, int) and (not dim.HasField("dim_value") or dim.dim_value < 0):
+                changed = True
+                dim.dim_value = axis
     return changed

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dims64.core.record import Record
 from dims64.profile.buffers import Buffer
 from dims64.profile.resolved import ResolvedProfile
+from dims64.signature.index_bound import IndexBound
 from dims64.signature.signature import Signature
 from dims64.signature.spec import Declared
 from dims64.symbolic import Condition
@@ -17,6 +18,19 @@ class RefusedSizes(NamedTuple):
 
     sizes: Mapping[str, int]
     explanation: str
+
+
+class InnerTensor(Record):
+    """A tensor inside the graph, at a profile's max. With fusion, an engine may not hold it."""
+
+    name: str
+    node: str
+    shape: tuple[int, ...]
+    nbytes: int
+
+    def to_json(self) -> dict[str, Any]:
+        """Its entry in a manifest."""
+        return {"name": self.name, "node": self.node, "shape": [*self.shape], "bytes": self.nbytes}
 
 
 class Checked(Record):
@@ -35,6 +49,14 @@ class Checked(Record):
     """Only a forced build has any."""
     assumptions_recorded: bool = True
     """False for a manifest of version 1, whose formulas may be off by one where float32 rounds."""
+    index_bounds: tuple[IndexBound, ...] = ()
+    """The values that inputs may hold, where they index a table."""
+    unused_inputs: tuple[str, ...] = ()
+    """No node reads these, but the engine still takes them."""
+    largest_tensors: tuple[InnerTensor | None, ...] = ()
+    """For each profile, the inner tensor with the most bytes. Empty if there was no analysis."""
+    fixed_axes: tuple[str, ...] = ()
+    """Axes of one size that TensorRT takes only if its parser sees them as fixed."""
 
     @cached_property
     def signature(self) -> Signature:

@@ -125,6 +125,11 @@ Profiles: TypeAlias = _OneProfile | Sequence[_OneProfile] | None
 """One profile or several, ours or Polygraphy's. A plain mapping stands for `Profile(mapping)`."""
 
 
+def profile_label(profiles: Sequence[Profile | ResolvedProfile], index: int) -> str:
+    """What a message about one of several profiles starts with."""
+    return f"profile {profiles[index].name or index}: " if len(profiles) > 1 else ""
+
+
 def as_given(profile: Profile) -> dict[str, Range | TDim]:
     """Each axis's range or formula."""
     return {**profile.axes, **profile.derived}

@@ -20,6 +20,7 @@ from dims64.profile.profile import Profiles, read_profiles
 from dims64.profile.ranges import sizes_at
 from dims64.trt import options
 from dims64.trt.log import Log, recording
+from dims64.trt.memory import MemoryLimit
 from dims64.trt.progress import BuildWatcher, ProgressCallback
 from dims64.trt.runtime import describe, is_rtx
 from dims64.trt.source import Source, open_model, open_network
@@ -73,6 +74,8 @@ def build(
     timing_cache: StrPath | None = None,
     plugins: Sequence[StrPath] = (),
     backend: str | None = None,
+    memory: int | None = None,
+    memory_axis: str | None = None,
     configure: Callable[[Any], object] | None = None,
     progress: ProgressCallback | None = None,
 ) -> BuiltEngine:
@@ -82,7 +85,7 @@ def build(
         model_or_network: The path of an ONNX file, or an `INetworkDefinition`.
         profiles: A `Profile`, a mapping from axis to range, or a list of them.
         output: Where to save the engine, with its manifest beside it. None saves nothing.
-        force: Build even if a min, opt or max cannot run.
+        force: Build even if a min, opt or max cannot run, or the model passes a limit of TensorRT.
         io_formats: Memory formats of inputs and outputs, by name. The default is LINEAR.
         workspace: The most scratch memory, in bytes.
         optimization_level: 0 to 5, where 5 searches longest.
@@ -90,6 +93,9 @@ def build(
         timing_cache: A file to read and update. TensorRT-RTX has no such cache.
         plugins: Plugin libraries to load.
         backend: "rtx" or "tensorrt", where both are installed.
+        memory: The bytes that the engine, its activations and its buffers must fit in. If they do
+            not, up to six more builds look for a size that does, which the error then gives.
+        memory_axis: The axis whose size they look for. The default is the batch.
         configure: Called with the raw `IBuilderConfig`, after all other settings.
         progress: Called with the open phases, outermost first. An exception from it cancels.
 
@@ -97,13 +103,14 @@ def build(
         The engine and its manifest.
 
     Raises:
-        ProfileError: The ranges were refused.
-        ModelError: The model is malformed, or TensorRT cannot parse it.
+        ProfileError: The ranges were refused, or the engine does not fit `memory`.
+        ModelError: The model is malformed, or TensorRT cannot take it.
         BuildError: TensorRT's builder failed.
         UsageError: An option is wrong, or a file to write is one that is read.
         FileError, FormatError: A file cannot be read or written, or is no model.
         MissingDependencyError: TensorRT is not installed.
     """
+    arguments = dict(locals())
     from_file = isinstance(model_or_network, str | os.PathLike)
     if not from_file and not is_network(model_or_network):
         raise ShapeTypeError(
@@ -114,16 +121,20 @@ def build(
     require_apart(written, plugins)
     for path in written:
         require_writable(path)
-    watch = BuildWatcher(progress)
+    if memory is None and memory_axis is not None:
+        raise UsageError("an axis to fit the memory by needs the memory too; give --memory")
+    watch, given = BuildWatcher(progress), read_profiles(profiles)
     with recording() as log, watch.deferring_interrupts():
         source = (open_model if from_file else open_network)(
             model_or_network,
-            read_profiles(profiles),
+            given,
             force=force,
             io_formats=io_formats or {},
             plugins=plugins,
             backend=backend,
+            has_own_settings=bool(targets or configure),
         )
+        limit = None if memory is None else MemoryLimit(memory, memory_axis, source.checked)
         require_apart(written, source.files)
         if output is not None:
             require_replaceable(output)
@@ -150,10 +161,10 @@ def build(
             watch.raise_pending()
             log.errors.clear()  # what the parser recovered from is not the cause of a failed build
             log.has_messages = False
-            memory = source.builder.build_serialized_network(source.network, config)
+            serialized = source.builder.build_serialized_network(source.network, config)
         del monitor
-    notes = _build_warnings(trt, source.checked, memory, log, force)
-    data = memoryview(memory).cast("B")  # the bindings label these bytes as floats
+    notes = _build_warnings(trt, source.checked, serialized, log, force)
+    data = memoryview(serialized).cast("B")  # the bindings label these bytes as floats
     manifest = Manifest(
         checked=_with_findings(source.checked, log, notes),
         tensorrt=describe(trt),
@@ -162,6 +173,12 @@ def build(
         engine_bytes=len(data),
         engine_sha256=hashlib.sha256(data).hexdigest(),
     )
+    if limit is not None:
+        same: dict[str, Any] = arguments | dict.fromkeys(
+            ("output", "timing_cache", "memory", "memory_axis")
+        )
+        del same["profiles"]
+        limit.require(manifest, given, lambda lower: build(profiles=lower, **same).manifest)
     engine = BuiltEngine(data, manifest)
     with watch.deferring_interrupts():
         if written:
@@ -220,11 +237,11 @@ def _add_profiles(source: Source, config: Any) -> None:
 
 
 def _build_warnings(
-    trt: ModuleType, checked: Checked, memory: Any, log: Log, force: bool
+    trt: ModuleType, checked: Checked, serialized: Any, log: Log, force: bool
 ) -> list[str]:
     """Raises if the build failed or its engine cannot run; otherwise gives its warnings."""
-    if memory is None:
-        cause = log.cause() if log.has_messages else _LOGGED_ELSEWHERE
+    if serialized is None:
+        cause = log.cause_of_failed_build() if log.has_messages else _LOGGED_ELSEWHERE
         if "MyelinCheckException" in cause and any(b.format != "LINEAR" for b in checked.inputs):
             cause += _FORMAT_HINT
         raise BuildError(f"{describe(trt)} could not build the engine\n  {cause}")

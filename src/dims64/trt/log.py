@@ -14,7 +14,8 @@ _SOURCE_LOCATION = re.compile(r"\s*\bIn \S+ at \S+:\d+|^\w+\.cpp:\d+: |^\[\S+\.c
 # With no GPU, TensorRT logs this after any other error, and on its own in builds that succeed.
 # CUDA's codes for no driver and no device are 35 and 100; TensorRT-RTX 1.4 gives none.
 _NO_DRIVER = re.compile(
-    r"\[\S+\.cpp::\S+\] Error Code 1: Cuda Runtime \(In \w+ at \S+(\)| \(cudaError (35|100):.*)$"
+    r"\[\S+\.cpp::\S+\] Error Code 1: Cuda Runtime \(In \w+ at \S+(\)| \(cudaError (35|100):.*)$",
+    re.MULTILINE,
 )
 _ROUTINE = re.compile(
     r"Make sure (in|out)put .* has Int64 binding|strongly typed is enabled by default"
@@ -64,6 +65,14 @@ class Log:
     def cause(self) -> str:
         messages = self.errors or self._driver_errors or self.warnings
         return "\n  ".join(dict.fromkeys(messages)) or "it logged no cause"
+
+    def cause_of_failed_build(self) -> str:
+        """A missing driver follows every error, so alone it is no more than a lead."""
+        if self.errors or not self._driver_errors:
+            return self.cause()
+        return "\n  ".join(
+            [*self.warnings, "it logged no cause; this model may build only on a GPU"]
+        )
 
 
 def tidy(message: str) -> str:

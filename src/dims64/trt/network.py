@@ -1,5 +1,6 @@
 """Networks: made empty, parsed from ONNX, and read back."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,8 +16,12 @@ from dims64.model.file import OnnxModel
 from dims64.model.network.tensors import input_tensors
 from dims64.model.redeclare import with_inputs
 from dims64.signature.spec import Declared
-from dims64.trt.log import logger_for, recording, tidy
+from dims64.trt.log import Log, logger_for, recording, tidy
 from dims64.trt.runtime import describe, load_tensorrt
+
+# The C++ that leads up to the parser's own words: `x == 1 && "words"`, or `x == 1: words`.
+_ASSERTION = re.compile(r'^.* && "([^"]+)"$|Assertion failed: .*?: ')
+_NODE_DUMP = ("Invalid Node", "While parsing", "--- ", "ERROR: ")
 
 
 def create_network(backend: str | None = None) -> Any:
@@ -52,9 +57,9 @@ def parse(trt: ModuleType, builder: Any, model: OnnxModel, inputs: Sequence[Decl
     with recording() as log:
         parsed = _parse_file(parser, model.path, edited)
     if not parsed:
-        errors = [_parser_error(parser.get_error(index)) for index in range(parser.num_errors)]
-        cause = "\n  ".join(errors) or log.cause()
-        raise ModelError(f"{describe(trt)} cannot parse {model.path}\n  {cause}")
+        raise ModelError(
+            f"{describe(trt)} cannot parse {model.path}\n  {_parser_cause(parser, log)}"
+        )
     _require_same_shapes(network, inputs)
     return parser, network
 
@@ -71,10 +76,22 @@ def _parse_file(parser: Any, file: Path, edited: bytes | None) -> Any:
         return parser.parse(edited or path.read_bytes(), str(folder / "model.onnx"))
 
 
-def _parser_error(error: Any) -> str:
+def _parser_cause(parser: Any, log: Log) -> str:
+    """The parser reports where it gave up. The call that failed before that is only logged."""
+    logged = [each for each in log.errors if not each.startswith(_NODE_DUMP)]
+    errors = [_parser_error(parser.get_error(index), logged) for index in range(parser.num_errors)]
+    earlier = [each for each in logged if "Error Code" in each and each not in "".join(errors)]
+    return "\n  ".join(dict.fromkeys([*errors, *earlier])) or log.cause()
+
+
+def _parser_error(error: Any, logged: Sequence[str]) -> str:
     operator, name = error.node_operator(), error.node_name()
     node = f"{operator} node {name or f'number {error.node()}'}: " if operator else ""
-    cause = tidy(error.desc())
+    lines = (tidy(line) for line in error.desc().splitlines() if not line.startswith(_NODE_DUMP))
+    words = (_ASSERTION.sub(lambda match: match[1] or "", line, count=1) for line in lines)
+    cause = " ".join(dict.fromkeys(filter(None, words))) or " ".join(logged[:1])
+    if operator and cause == "false":  # all that it says of an operator that it refuses by name
+        return f"{node}TensorRT has no {operator}; replace it with other operators"
     if "plugin" in cause.lower():
         cause += "\n  this TensorRT lacks the operator: replace it, or load a plugin with --plugin"
     return node + cause

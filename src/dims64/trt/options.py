@@ -32,6 +32,11 @@ def load_plugins(trt: ModuleType, owner: Any, libraries: Iterable[StrPath]) -> N
             raise FileError(f"{describe(trt)} cannot register the plugins of {library}")
 
 
+def plugin_names(trt: ModuleType, builder: Any) -> set[str]:
+    registries = trt.get_plugin_registry(), builder.get_plugin_registry()
+    return {creator.name for registry in registries for creator in registry.all_creators}
+
+
 def set_workspace(trt: ModuleType, config: Any, size: int) -> None:
     if (size := read_integer(size, "the workspace, as a number of bytes,")) < 0:
         raise UsageError(f"the workspace is {size}; give a number of bytes")

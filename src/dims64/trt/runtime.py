@@ -2,16 +2,13 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
+from dims64.checking.tensorrt.target import BACKENDS, installed_module
 from dims64.core.element_types import ELEMENT_TYPES, element_type
 from dims64.core.text import a, choices, listing
 from dims64.errors import MissingDependencyError, ShapeError, ShapeTypeError, UsageError
-
-BACKENDS = {"tensorrt": "tensorrt", "rtx": "tensorrt_rtx"}
-"""Each backend's name, which is also its extra, and its module."""
 
 _FIRST_WITH_DIMS64 = 10
 
@@ -20,10 +17,8 @@ def load_tensorrt(backend: str | None = None) -> ModuleType:
     """Imports a backend: by default one that is already imported, or else the first installed."""
     if backend is not None and backend not in BACKENDS:
         raise UsageError(f"there is no backend {backend!r}; {choices(backend, BACKENDS)}")
-    wanted = [backend] if backend else list(BACKENDS)
-    modules = sorted((BACKENDS[name] for name in wanted), key=lambda name: name not in sys.modules)
-    installed = next(filter(find_spec, modules), None)
-    if installed is None:
+    if (installed := installed_module(backend)) is None:
+        wanted = [backend] if backend else BACKENDS
         extras = " or ".join(f"dims64[{name}]" for name in wanted)
         raise MissingDependencyError(
             f"TensorRT is not installed; install the extra {extras} (rtx builds with no GPU)"

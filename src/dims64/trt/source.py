@@ -1,7 +1,7 @@
 """What a build starts from, an ONNX file or a network, checked and ready for the builder."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -11,9 +11,10 @@ from typing import Any
 from dims64.checking.buffers import input_buffer, output_buffer, read_formats
 from dims64.checking.check import check_model
 from dims64.checking.inputs import input_faults, with_given_shapes
+from dims64.checking.tensorrt.target import BACKENDS, read_target
 from dims64.core.element_types import element_type
 from dims64.core.files import StrPath
-from dims64.errors import UsageError
+from dims64.errors import ModelError, UsageError
 from dims64.layout import FORMATS, tensor_format
 from dims64.model.file import read_model
 from dims64.model.network.graph import read_network
@@ -22,9 +23,10 @@ from dims64.model.weights import require_weights, weight_files
 from dims64.profile.buffers import Buffer
 from dims64.profile.checked import Checked
 from dims64.profile.profile import Profile
+from dims64.signature.spec import Declared
 from dims64.symbolic import ShapeFact
 from dims64.trt.network import create_builder, parse
-from dims64.trt.options import load_plugins
+from dims64.trt.options import load_plugins, plugin_names
 from dims64.trt.route import route
 from dims64.trt.runtime import describe, is_rtx, load_tensorrt, tensorrt_for
 
@@ -66,16 +68,22 @@ def open_model(
     io_formats: Mapping[str, Any],
     plugins: Sequence[StrPath],
     backend: str | None,
+    has_own_settings: bool,
 ) -> Source:
     model = read_model(path)
     inputs = with_given_shapes(model.inputs, profiles)
 
     @cache
-    def parsed() -> tuple[ModuleType, Any, Any, Any]:
+    def started() -> tuple[ModuleType, Any]:
         require_weights(model)
         trt = load_tensorrt(backend)
         builder = create_builder(trt)
         load_plugins(trt, builder, plugins)
+        return trt, builder
+
+    @cache
+    def parsed() -> tuple[ModuleType, Any, Any, Any]:
+        trt, builder = started()
         parser, network = parse(trt, builder, model, inputs)
         return trt, builder, parser, network
 
@@ -85,11 +93,23 @@ def open_model(
     if any(each.is_shape_tensor for each in undecided) and not any(
         fault for each in inputs for fault in input_faults(each)
     ):
-        found = _shape_tensors(parsed()[-1])
-        inputs = tuple(
-            replace(each, decides_shapes=True) if each.name in found else each for each in inputs
-        )
-    checked = check_model(model, profiles, inputs=inputs, force=force, io_formats=io_formats)
+        with suppress(ModelError):  # the checks name every fault, where the parser names the first
+            found = _shape_tensors(parsed()[-1])
+            inputs = tuple(
+                replace(each, decides_shapes=True) if each.name in found else each
+                for each in inputs
+            )
+    target = replace(
+        read_target(backend if backend in BACKENDS else None),
+        has_plugin=lambda name: name in plugin_names(*started()),
+        has_own_settings=has_own_settings,
+    )
+    checked = check_model(
+        model, profiles, inputs=inputs, force=force, io_formats=io_formats, target=target
+    )
+    if checked.fixed_axes:
+        inputs = tuple(_with_fixed_axes(each, checked) for each in inputs)
+        parsed.cache_clear()
     trt, builder, parser, network = parsed()
     files = [model.path, *weight_files(model)]
     return Source(trt, builder, network, _with_network(trt, network, checked), parser, files)
@@ -103,6 +123,7 @@ def open_network(
     io_formats: Mapping[str, Any],
     plugins: Sequence[StrPath],
     backend: str | None,
+    has_own_settings: bool,
 ) -> Source:
     trt = tensorrt_for(network, "INetworkDefinition")
     route(network)  # refuses one that TensorRT does not have
@@ -116,6 +137,17 @@ def open_network(
     io_formats = _formats_set_on(network) | read_formats(io_formats, buffers)
     checked = check_model(model, profiles, force=force, io_formats=io_formats)
     return Source(trt, builder, network, _with_network(trt, network, checked))
+
+
+def _with_fixed_axes(declared: Declared, checked: Checked) -> Declared:
+    sizes = {name: checked.profiles[0].axes[name].min for name in checked.fixed_axes}
+    pairs = zip(declared.axes or (), declared.shape or (), strict=True)
+    return replace(
+        declared,
+        shape=tuple(
+            sizes.get(str(name), axis) if isinstance(name, str) else axis for name, axis in pairs
+        ),
+    )
 
 
 def _shape_tensors(network: Any) -> set[str]:

@@ -35,6 +35,8 @@ class Algebra(Prover):
     def equal(self, left: Extent, right: Extent) -> Extent:
         if self.prove_unequal(left, right):
             return 0
+        if self.prove_equal(left, right):
+            return 1
         return plain(1 - self.minimum(self.absolute(plain(left - right)), 1))
 
     def select(self, test: Extent, then: Extent, otherwise: Extent) -> Extent:

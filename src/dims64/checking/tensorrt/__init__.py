@@ -1,0 +1,1 @@
+"""What TensorRT will not build, though the graph itself is sound. Nothing here loads TensorRT."""

@@ -1,0 +1,177 @@
+"""Holds a graph and its ranges against the limits of one target, and words what is wrong."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+
+from dims64.analysis.dataflow import Dataflow
+from dims64.analysis.tensor import TensorFact, shape_text
+from dims64.checking.tensorrt import table
+from dims64.checking.tensorrt.breaches import Breach, Breaches
+from dims64.checking.tensorrt.limit import Limit, Needs, Stage
+from dims64.checking.tensorrt.target import Target, release_names
+from dims64.core.text import listing
+from dims64.errors import ShapeError
+from dims64.profile.buffers import Buffer
+from dims64.profile.ranges import Range, box_of, sizes_at
+from dims64.signature.limits import MAX_VOLUME
+from dims64.symbolic import Condition, TDim
+from dims64.symbolic.arithmetic import Extent, volume
+from dims64.symbolic.sizes.words import state_briefly
+
+_MOST_PLACES = 3
+
+
+class LimitCheck:
+    """A limit that a real builder has shown is a fault. One that is only thought to hold warns."""
+
+    def __init__(
+        self, graph: Dataflow, target: Target, ranges: Sequence[tuple[str, Mapping[str, Range]]]
+    ) -> None:
+        """`ranges` has each profile's label for messages, and its axes."""
+        self._graph, self._target = graph, target
+        breaches = Breaches(graph)
+        found = [each for each in breaches.found if self._applies(each)]
+        self._of_ranges = [each for each in found if each.needs and _varies(each.needs)]
+        self.faults: list[str] = []
+        self.warnings: list[str] = []
+        self._is_error: dict[Limit, bool] = {}
+        self._report(each for each in found if not each.needs or _always_fails(each.needs))
+        names = (str(node.operator).rpartition("::")[2] for node in breaches.custom)
+        if custom := [name for name in dict.fromkeys(names) if not self._has_plugin(name)]:
+            self.warnings.append(
+                f"TensorRT has no {listing(custom)}, so the build needs a plugin of that name\n"
+                f"  {breaches.custom[0].name} is the first such node; load one with --plugin"
+            )
+        self.conditions: dict[Condition, None] = {}
+        """What the limits that are errors require of the ranges."""
+        for label, axes in ranges:
+            self._add_profile(axes, label)
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """How many limits are broken as errors, and how many as warnings."""
+        errors = sum(self._is_error.values())
+        return errors, len(self._is_error) - errors
+
+    def _add_profile(self, axes: Mapping[str, Range], label: str) -> None:
+        doubtful = []
+        for breach, condition in self._conditions(axes):
+            verdict = breach.limit.verdict(self._target)
+            ends = [end for end in Range._fields if not condition.holds(sizes_at(axes, end))]
+            if verdict and verdict.is_error:
+                self.conditions[condition] = None
+                if ends:
+                    self._is_error[breach.limit] = True
+            elif ends:
+                fails = f"{state_briefly(condition)}, which fails at {' and '.join(ends)}"
+                doubtful.append(breach._replace(place=f"{breach.place}\n  {fails}"))
+        self._report(doubtful, label)
+
+    def check_formats(self, buffers: Iterable[Buffer]) -> None:
+        self._report(
+            Breach(limit, f"{buffer.name!r} is {buffer.dtype} in {buffer.format}")
+            for buffer in buffers
+            if (limit := table.FORMATS.get((buffer.format, str(buffer.dtype))))
+        )
+
+    def _has_plugin(self, name: str) -> bool:
+        return self._target.has_plugin is not None and self._target.has_plugin(name)
+
+    def _applies(self, breach: Breach) -> bool:
+        if breach.limit.verdict(self._target) is None:
+            return False
+        may_be_plugin = breach.limit.stage is Stage.PLUGIN
+        return not (may_be_plugin and self._has_plugin(_operator(breach)))
+
+    def _conditions(self, axes: Mapping[str, Range]) -> Iterator[tuple[Breach, Condition]]:
+        points = [sizes_at(axes, end) for end in ("opt", "min", "max")]
+        breaches = [*self._of_ranges, *self._too_large(axes)]
+        usable = [(b, b.needs) for b in breaches if b.needs and _symbols(b.needs) <= axes.keys()]
+        bounded = [(b, self._condition(b, needs)) for b, needs in usable if needs.bound is not None]
+        yield from bounded
+        # Any one value makes a constant, so take one that the other limits allow.
+        point = next((p for p in points if all(c.holds(p) for _, c in bounded)), points[0])
+        for breach, needs in usable:
+            low, high = TDim(needs.extent).bounds(box_of(axes))
+            if needs.bound is None and low != high:
+                try:
+                    value = TDim(needs.extent).evaluate(point)
+                except ShapeError:  # the graph's own conditions refuse this point
+                    continue
+                yield breach, self._condition(breach, needs._replace(bound=value))
+
+    def _condition(self, breach: Breach, needs: Needs) -> Condition:
+        extent, bound, node = needs.extent, needs.bound or 0, breach.node
+        left, right = (bound, extent) if needs.relation == ">=" else (extent, bound)
+        why = f"{breach.place}\n  {self._heading(breach)}; {breach.limit.way_out}"
+        origin = (node.name, node.operator) if node else ("", "")
+        return Condition("==" if needs.relation == "==" else "<=", left, right, 1, *origin, why)
+
+    def _too_large(self, axes: Mapping[str, Range]) -> Iterator[Breach]:
+        """The largest few tensors that pass each limit on volume at max."""
+        graph = self._graph
+        volumes = graph.by_volume(sizes_at(axes, "max"))
+        for most, limit in table.VOLUMES:
+            large = [tensor for count, tensors in volumes if count > most for tensor in tensors]
+            if not large or not limit.verdict(self._target):
+                continue
+            if most == MAX_VOLUME and any(t in graph.inputs or t in graph.outputs for t in large):
+                continue  # these have a message of their own
+            by_formula: dict[Extent, TensorFact] = {}
+            for tensor in large:
+                if tensor in graph.needed:
+                    by_formula.setdefault(volume(tensor.shape or ()), tensor)
+            for elements, tensor in islice(by_formula.items(), _MOST_PLACES):
+                place = f"{graph.describe(tensor)} is {shape_text(tensor.shape)}"
+                if isinstance(elements, int):
+                    self._report([Breach(limit, place)])
+                else:
+                    needs = Needs(elements, most, "", "<=")
+                    yield Breach(limit, place, graph.producers.get(tensor), needs)
+
+    def _heading(self, breach: Breach) -> str:
+        verdict = breach.limit.verdict(self._target)
+        who = release_names(verdict.failing) if verdict else "TensorRT"
+        says = breach.limit.says.format(op=_operator(breach))
+        return f"in {who}, the builder {says}" if " and " in who else f"{who} {says}"
+
+    def _report(self, breaches: Iterable[Breach], label: str = "") -> None:
+        """One message for each limit and operator, since a graph repeats its layers."""
+        groups: dict[tuple[Limit, str], dict[str, None]] = {}
+        for breach in breaches:
+            groups.setdefault((breach.limit, self._heading(breach)), {})[breach.place] = None
+        for (limit, heading), places in groups.items():
+            if verdict := limit.verdict(self._target):
+                self._is_error[limit] = verdict.is_error
+                lines = [label + heading, *_first_few(list(places)), limit.way_out]
+                if self._target.falls_back:
+                    lines.append("the tool may run such a node outside TensorRT instead")
+                elif not verdict.is_error:
+                    lines.append(f"this rests on {verdict.source}, so the build may still work")
+                messages = self.faults if verdict.is_error else self.warnings
+                if (message := "\n  ".join(lines)) not in messages:
+                    messages.append(message)
+
+
+def _operator(breach: Breach) -> str:
+    return breach.node.operator.rpartition("::")[2] if breach.node else ""
+
+
+def _symbols(needs: Needs) -> frozenset[str]:
+    return TDim(needs.extent).symbols
+
+
+def _varies(needs: Needs) -> bool:
+    return bool(_symbols(needs))
+
+
+def _always_fails(needs: Needs) -> bool:
+    if _varies(needs) or needs.bound is None:
+        return False
+    excess = int(needs.extent) - needs.bound
+    return {"<=": excess > 0, ">=": excess < 0, "==": excess != 0}[needs.relation]
+
+
+def _first_few(places: Sequence[str]) -> Sequence[str]:
+    hidden = len(places) - _MOST_PLACES
+    return [*places[:_MOST_PLACES], f"and {hidden} more like these"] if hidden > 1 else places

@@ -1,0 +1,124 @@
+"""`check` against the real builder, so that a new release of TensorRT-RTX shows what changed.
+
+These try a seeded part. `DIMS64_SWEEP=full pytest -s tests/limits` tries all, and prints counts.
+"""
+
+import random
+import warnings
+from functools import partial
+from pathlib import Path
+
+import pytest
+from analysis.sweeping import FULL
+from analysis.test_operator_cases import RUNTIMES_DIFFER
+from limits.comparing import INSTALLED, compare
+from limits.variants import operator_cases, seeds, variants
+from limits.written import written_cases
+from support import derived_models, models
+from support.versions import RTX_VERSION
+
+import dims64
+from dims64.analysis.dataflow import Dataflow
+from dims64.checking.tensorrt import table
+from dims64.checking.tensorrt.breaches import Breaches
+from dims64.checking.tensorrt.limit import Limit
+from dims64.checking.tensorrt.target import read_target
+from dims64.model.file import OnnxModel
+
+pytestmark = [pytest.mark.slow, pytest.mark.damaged_nodes]
+
+SLOW_TO_BUILD = ("test_gru_", "test_lstm_")
+
+
+def part(cases, count):
+    if FULL:
+        return cases
+    quick = [case for case in cases if not case.name.startswith(SLOW_TO_BUILD)]
+    return random.Random(12).sample(quick, count)
+
+
+def builds(builder, seed):
+    case = seed.case("stored")
+    return builder.verdict(case.model, case.shapes(), case.values).builds
+
+
+def caught_share(tally):
+    print(f"\n{INSTALLED}: {tally}")
+    return 1 - len(tally.misses) / tally.failed
+
+
+def test_onnxs_operator_cases(builder):
+    tally = compare(builder, part(operator_cases(), 300))
+    assert tally.false_alarms.keys() <= RUNTIMES_DIFFER, tally.false_alarms
+    assert caught_share(tally) >= 0.95, tally.misses
+
+
+def test_graphs_written_to_find_each_limit(builder):
+    tally = compare(builder, part(written_cases(), 200))
+    assert tally.false_alarms == {}
+    # RTX 1.4 fails without a GPU on many graphs of int8, which is not known to be a limit.
+    assert caught_share(tally) >= (0.9 if RTX_VERSION >= (1, 6) else 0.75), tally.misses
+
+
+def test_other_types_sources_and_dynamic_axes_of_each_operator(builder):
+    operators = sorted({seed.node.op_type for seed in seeds()})
+    chosen = operators if FULL else random.Random(12).sample(operators, 16)
+
+    cases = variants(lambda seed: seed.node.op_type in chosen and builds(builder, seed))
+    tally = compare(builder, list(cases))
+    assert tally.false_alarms == {}
+    assert caught_share(tally) >= (0.9 if FULL and RTX_VERSION >= (1, 5) else 0.6), tally.misses
+
+
+def test_the_builder_refuses_a_model_for_each_row_that_says_so(builder):
+    """A row that a release has outgrown fails here, and so does one that nothing tries."""
+    target = read_target(INSTALLED)
+    rows = [*table.OF_NODES, *table.TYPES, *table.BYTES]
+    rows += (each for each in vars(table).values() if isinstance(each, Limit))
+    untried = {row for row in rows if (verdict := row.verdict(target)) and verdict.is_error}
+    cases = [*written_cases(), *operator_cases()]
+    if FULL:
+        cases += variants(partial(builds, builder))
+    for case in cases:
+        graph = Dataflow(dims64.analyze(OnnxModel(Path("model.onnx"), case.model)))
+        found = {each.limit for each in Breaches(graph).found} & untried
+        if found and not builder.verdict(case.model, case.shapes(), case.values).builds:
+            untried -= found
+    if not FULL:
+        untried.difference_update(table.TYPES)
+    assert not untried, [(row.operators, row.says) for row in untried]
+
+
+@pytest.mark.network
+@pytest.mark.parametrize(
+    ("model", "ranges"),
+    [
+        (lambda _: models.minilm(), {"batch_size": (1, 2, 4), "sequence_length": (1, 8, 512)}),
+        (lambda _: models.paddle("detector"), {"x[0]": 1, "x[2]": 64, "x[3]": (32, 64, 96)}),
+        (lambda _: models.paddle("recogniser"), {"x[0]": 1, "x[2]": 48, "x[3]": (32, 64, 96)}),
+        (lambda _: models.paddle("classifier"), {"x[0]": (1, 2, 4), "x[2]": 48, "x[3]": 192}),
+        *(
+            (lambda folder, name=name: derived_models.classic_cnn(folder, name), None)
+            for name in derived_models.CLASSIC_CNNS
+        ),
+    ],
+)
+def test_no_real_model_that_builds_is_refused(model, ranges, tmp_path):
+    path = model(tmp_path)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        sizes = ranges or _exported_sizes(path)
+        assert dims64.check(path, sizes).largest_tensors[0].nbytes > 0
+
+
+def _exported_sizes(path):
+    (image,) = dims64.inspect(path).inputs
+    pairs = zip(image.axes, (1, 3, 224, 224), strict=True)
+    return {axis: size for axis, size in pairs if isinstance(axis, str)}
+
+
+@pytest.mark.network
+def test_kokoro_is_refused_as_the_parser_refuses_it(builder):
+    with pytest.raises(dims64.LimitError):
+        dims64.check(models.kokoro(), {"sequence_length": (3, 16, 64)})
+    assert not FULL or not builder.verdict(models.kokoro()).builds
