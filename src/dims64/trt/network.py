@@ -1,6 +1,7 @@
 """Networks: made empty, parsed from ONNX, and read back."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,8 +20,12 @@ from dims64.model.network.tensors import input_tensors
 from dims64.model.redeclare import with_inputs
 from dims64.model.weights import weight_files
 from dims64.signature.spec import Declared
-from dims64.trt.log import logger_for, recording, tidy
+from dims64.trt.log import Log, logger_for, recording, tidy
 from dims64.trt.runtime import describe, load_tensorrt
+
+# The C++ that leads up to the parser's own words: `x == 1 && "words"`, or `x == 1: words`.
+_ASSERTION = re.compile(r'^.* && "([^"]+)"$|Assertion failed: .*?: ')
+_NODE_DUMP = ("Invalid Node", "While parsing", "--- ", "ERROR: ")
 
 
 def create_network(backend: str | None = None) -> Any:
@@ -58,9 +63,9 @@ def parse(
     with recording() as log:
         parsed = _parse_file(parser, model, edited)
     if not parsed:
-        errors = [_parser_error(parser.get_error(index)) for index in range(parser.num_errors)]
-        cause = "\n  ".join(errors) or log.cause()
-        raise ModelError(f"{describe(trt)} cannot parse {model.path}\n  {cause}")
+        raise ModelError(
+            f"{describe(trt)} cannot parse {model.path}\n  {_parser_cause(parser, log)}"
+        )
     _require_same_shapes(network, inputs)
     return parser, network
 
@@ -95,10 +100,22 @@ def _ascii_neighbour(model: OnnxModel) -> str:
     return str(folder / "model.onnx")
 
 
-def _parser_error(error: Any) -> str:
+def _parser_cause(parser: Any, log: Log) -> str:
+    """The parser reports where it gave up. The call that failed before that is only logged."""
+    logged = [each for each in log.errors if not each.startswith(_NODE_DUMP)]
+    errors = [_parser_error(parser.get_error(index), logged) for index in range(parser.num_errors)]
+    earlier = [each for each in logged if "Error Code" in each and each not in "".join(errors)]
+    return "\n  ".join(dict.fromkeys([*errors, *earlier])) or log.cause()
+
+
+def _parser_error(error: Any, logged: Sequence[str]) -> str:
     operator, name = error.node_operator(), error.node_name()
     node = f"{operator} node {name or f'number {error.node()}'}: " if operator else ""
-    cause = tidy(error.desc())
+    lines = (tidy(line) for line in error.desc().splitlines() if not line.startswith(_NODE_DUMP))
+    words = (_ASSERTION.sub(lambda match: match[1] or "", line, count=1) for line in lines)
+    cause = " ".join(dict.fromkeys(filter(None, words))) or " ".join(logged[:1])
+    if operator and cause == "false":  # all that it says of an operator that it refuses by name
+        return f"{node}TensorRT has no {operator}; replace it with other operators"
     if "plugin" in cause.lower():
         cause += "\n  this TensorRT lacks the operator: replace it, or load a plugin with --plugin"
     return node + cause
