@@ -12,6 +12,7 @@ from dims64.errors import (
     MissingDependencyError,
     ModelError,
     ProfileError,
+    ReshapeError,
     ShapeError,
     ShapeOverflowError,
     ShapeTypeError,
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
     from dims64.profile.profile import Profile
     from dims64.profile.ranges import Range, ShapeRange
     from dims64.profile.resolved import ResolvedProfile
+    from dims64.rewrite.reshaping import Reshaped, reshape
     from dims64.signature.spec import Declared
     from dims64.symbolic import Condition, ShapeFact, TDim
     from dims64.symbolic.streaming import ShapeInfo, StreamInfo
@@ -88,6 +90,7 @@ _LOADED_ON_FIRST_USE = {
     "profile.profile": ("Profile",),
     "profile.ranges": ("Range", "ShapeRange"),
     "profile.resolved": ("ResolvedProfile",),
+    "rewrite.reshaping": ("Reshaped", "reshape"),
     "signature.spec": ("Declared",),
     "symbolic": ("Condition", "ShapeFact", "TDim"),
     "symbolic.streaming": ("ShapeInfo", "StreamInfo"),
@@ -132,6 +135,8 @@ __all__ = [
     "ProfileError",
     "Range",
     "RequestError",
+    "ReshapeError",
+    "Reshaped",
     "ResolvedProfile",
     "ShapeError",
     "ShapeFact",
@@ -170,6 +175,7 @@ __all__ = [
     "read_coreml_layers",
     "read_op_layouts",
     "read_tensor_summary",
+    "reshape",
     "route",
     "save_profiles",
     "set_profile_shape",

@@ -24,6 +24,7 @@ _MOVED_WHOLE = {
 """These took their submodules with them."""
 
 _NEW_HOMES = {
+    "cuda.array_files": "core.array_files",
     "manifest.request": "signature.signature",
     "model.analysis.algebra": "symbolic.prover.algebra",
     "model.analysis.knowledge": "symbolic.prover.proofs",

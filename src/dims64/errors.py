@@ -48,6 +48,17 @@ class ProfileError(Dims64Error, ValueError):
         return "\n".join(self.faults)
 
 
+class ReshapeError(Dims64Error, ValueError):
+    """A model that `reshape` refuses. `nodes` names every node that stands in the way."""
+
+    def __init__(self, message: str, *nodes: str) -> None:
+        super().__init__(message, *nodes)
+        self.nodes = nodes
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class BuildError(Dims64Error, RuntimeError):
     """A call into TensorRT failed. The message holds TensorRT's own cause."""
 

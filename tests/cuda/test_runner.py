@@ -10,7 +10,7 @@ from support.graphs import SLICED, save_graph
 
 from dims64 import GpuError, ModelError, ShapeError, build
 from dims64.cuda import Runner
-from dims64.cuda.array_files import read_array, write_arrays
+from dims64.core.array_files import read_array, write_arrays
 from dims64.cuda.feeds import largest_shape, read_feeds
 
 pytestmark = pytest.mark.skipif(

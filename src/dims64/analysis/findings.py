@@ -81,6 +81,8 @@ class Findings(Algebra):
         self.input_extents: set[str] = set()
         """The input symbols that are not shape tensors' values, and so are never negative."""
         self.data_dependent: dict[str, DataDependent] = {}
+        self.subgraph_tensors: dict[str, TensorFact | None] = {}
+        """Those inside If, Loop and Scan, as the last visit found them."""
         self.guard: Extent = 1
         self._symbol_count = 0
         for condition in given:

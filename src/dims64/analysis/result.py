@@ -1,6 +1,6 @@
 """`analyze`, and the questions that its result answers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -213,3 +213,10 @@ class Analysis:
             for side in (self.inputs, self.outputs)
         )
         return f"<Analysis {' -> '.join(sides)}; {len(self.conditions)} conditions>"
+
+
+def tensor_facts(analysis: Analysis) -> tuple[dict[str, TensorFact], Callable[[Extent], Extent]]:
+    """All that is known of each tensor, in subgraphs too, and the simplifier for its extents."""
+    findings = analysis._findings
+    inner = {name: fact for name, fact in findings.subgraph_tensors.items() if fact is not None}
+    return inner | analysis._tensors, findings.simplify

@@ -86,7 +86,9 @@ class Walk:
             raise UnsupportedError(f"its body takes {len(graph.input)} inputs, not {len(inputs)}")
         tensors = {name: self.tensors[name] for name in _captured(graph) if name in self.tensors}
         tensors.update(zip((value.name for value in graph.input), inputs, strict=True))
-        return self._inner(len(graph.node), tensors).graph(graph)
+        outputs = self._inner(len(graph.node), tensors).graph(graph)
+        self.findings.subgraph_tensors.update(tensors)
+        return outputs
 
     def graph(self, graph: GraphProto) -> list[TensorFact]:
         self.declarations = graph.value_info, graph.output

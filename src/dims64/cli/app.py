@@ -27,6 +27,7 @@ from dims64.profile.spelling import pasted_words
 # Each is a module here, with `add_arguments(parser)` and `run(arguments)`.
 _COMMANDS = {
     "inspect": "show a model's inputs, outputs and accepted sizes, or the shapes in another file",
+    "reshape": "make a frozen batch or other axis dynamic, or rename or pin an axis",
     "check": "check ranges against a model, without TensorRT",
     "build": "check ranges, then build an engine",
     "run": "run an engine on the GPU, on arrays in .npy files",

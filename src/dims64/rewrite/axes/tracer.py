@@ -1,0 +1,140 @@
+"""Walks the graph with symbols for the freed axes, and repairs each node before it is analysed."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
+
+from onnx import GraphProto, ModelProto, NodeProto
+
+from dims64.analysis.findings import Findings
+from dims64.analysis.inputs import input_tensor
+from dims64.analysis.tensor import Shape, TensorFact
+from dims64.analysis.walk import Walk
+from dims64.model.declared import declared_inputs
+from dims64.rewrite.axes.factors import Merges
+from dims64.rewrite.axes.repairs import REPAIRS
+from dims64.rewrite.editor import Editor
+from dims64.rewrite.findings import BlockedError, Change, node_name, refusal
+from dims64.rewrite.graphs import all_nodes, names_read, operator_of, subgraphs
+from dims64.rewrite.interface import InputAxis, declare
+from dims64.rewrite.source import Source, analyzed
+from dims64.signature.signature import Request
+from dims64.symbolic import Condition, TDim
+from dims64.symbolic.arithmetic import Extent, plain
+
+
+def free_axes(
+    model: ModelProto, path: Path, axes: Mapping[InputAxis, str], frozen: Mapping[str, int]
+) -> list[Change]:
+    """Raises `ReshapeError` unless every size that depends on the axes can be traced to them."""
+    for (name, axis), symbol in axes.items():
+        declare(model, name, {axis: symbol})
+    tracer = Tracer(Source(model, path, analyzed(model, path, frozen)), frozen)
+    for node in model.graph.node:
+        tracer.visit(node)
+    if tracer.blockers:
+        raise refusal(" and ".join(map(repr, frozen)), tracer.blockers)
+    tracer.editor.apply()
+    return tracer.changes
+
+
+class Tracer:
+    def __init__(self, source: Source, frozen: Mapping[str, int]) -> None:
+        self.source, self.frozen = source, frozen
+        self.editor, self.merges = Editor(source.model), Merges()
+        self.blockers: list[tuple[NodeProto, str]] = []
+        self.changes: list[Change] = []
+        self.seen: defaultdict[tuple[int, Extent], dict[Extent, None]] = defaultdict(dict)
+        """For an axis, counted from the last, and a frozen extent: the formulas that stood there."""
+        self.producers: dict[str, NodeProto] = {}
+        """In the repaired graph."""
+        self._findings = Findings((), ())
+        self._lost: set[str] = set()
+        self._walked_nodes = self._walked_weights = 0
+        tensors: dict[str, TensorFact | None] = {
+            name: fact for name, fact in source.facts.items() if name not in source.producers
+        }
+        specs = declared_inputs(source.model)
+        tensors |= {spec.name: input_tensor(spec, self._findings, Request({})) for spec in specs}
+        self._walk = Walk(self._findings, source.path, source.opset, {}, tensors)
+        for spec in specs:
+            self._note(spec.name)
+
+    def fact(self, name: str) -> TensorFact:
+        self._catch_up()
+        return self._walk.tensors.get(name) or TensorFact(None)
+
+    def shape(self, name: str) -> Shape:
+        if (shape := self.fact(name).shape) is None:
+            raise BlockedError(f"has {name!r}, whose shape could not be worked out")
+        return tuple(map(self._findings.simplify, shape))
+
+    def varies(self, value: object) -> bool:
+        return isinstance(value, TDim) and not value.symbols.isdisjoint(self.frozen)
+
+    def at_frozen(self, extent: Extent, times: int = 1) -> Extent:
+        return plain(TDim(extent).substitute({name: n * times for name, n in self.frozen.items()}))
+
+    def visit(self, node: NodeProto) -> None:
+        if not self._lost.isdisjoint(names_read(node)):
+            self._lost.update(filter(None, node.output))
+            return
+        known = len(self._findings.conditions)
+        try:
+            repaired = self._repaired(node)
+            self.editor.nodes.append(repaired)
+            self._catch_up()
+            self._require_free(node, list(islice(self._findings.conditions, known, None)))
+        except BlockedError as error:
+            self.blockers.append((node, str(error)))
+            self._lost.update(filter(None, node.output))
+            return
+        if repaired is not node:
+            self.changes.append(Change(f"{node.op_type} traced to the axis", node_name(node)))
+        for name in node.output:
+            self._note(name)
+
+    def _repaired(self, node: NodeProto) -> NodeProto:
+        inner = [each for graph in subgraphs(node) for each in all_nodes(graph)]
+        if any(each.op_type in _HOLD_SIZES for each in inner) and self._is_reached(node):
+            raise BlockedError("has a subgraph, in which only a batch can be followed")
+        repair = REPAIRS.get(operator_of(node))
+        return (repair and repair(self, node)) or node
+
+    def _is_reached(self, node: NodeProto) -> bool:
+        return any(self.varies(n) for name in names_read(node) for n in self.fact(name).shape or ())
+
+    def _require_free(self, node: NodeProto, conditions: list[Condition]) -> None:
+        for condition in conditions:
+            if condition.symbols and condition.symbols <= self.frozen.keys():
+                others = (
+                    {name: max(int(size * times), 2) for name, size in self.frozen.items()}
+                    for times in (0.5, 2, 3, 4)
+                )
+                if not any(sizes != self.frozen and condition.holds(sizes) for sizes in others):
+                    does = condition.explanation.removeprefix(condition.node).strip()
+                    raise BlockedError(f"{does}, which holds at the frozen size only")
+        lacks_shape = any(name and self.fact(name).shape is None for name in node.output)
+        if lacks_shape and not self.fact(node.output[0]).items and self._is_reached(node):
+            raise BlockedError("has an output whose shape could not be worked out")
+
+    def _catch_up(self) -> None:
+        """Analyses the nodes and constants that were added since the last call."""
+        nodes = self.editor.nodes[self._walked_nodes :]
+        weights = self.editor.initializers[self._walked_weights :]
+        self._walked_nodes += len(nodes)
+        self._walked_weights += len(weights)
+        self.producers.update((name, node) for node in nodes for name in node.output)
+        if nodes or weights:
+            self._walk.graph(GraphProto(node=nodes, initializer=weights))
+
+    def _note(self, name: str) -> None:
+        shape = self.shape(name) if self.fact(name).shape is not None else ()
+        self.editor.offer(name, shape)
+        for axis, extent in enumerate(shape, -len(shape)):
+            if self.varies(extent):
+                self.seen[axis, self.at_frozen(extent)][extent] = None
+
+
+_HOLD_SIZES = frozenset(("AveragePool", "Expand", "MaxPool", "Reshape", "Resize", "Slice", "Tile"))

@@ -1,0 +1,132 @@
+"""Follows the rows from the inputs to the outputs, and edits the model if nothing blocks them."""
+
+from collections.abc import Mapping
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from onnx import GraphProto, ModelProto, ValueInfoProto
+
+from dims64.rewrite.batch.layout import STACKED, Layout, Tensor
+from dims64.rewrite.batch.tracker import Tracker
+from dims64.rewrite.editor import Editor
+from dims64.rewrite.findings import BlockedError, Change, refusal
+from dims64.rewrite.graphs import rename
+from dims64.rewrite.interface import Batch, declare
+from dims64.rewrite.source import Source, analyzed, sizes_taken
+
+
+class Batched(NamedTuple):
+    frozen: int
+    """The batch that the original takes."""
+    inputs: Mapping[str, int]
+    """The batch axis of each input that has one."""
+    outputs: Mapping[str, Tensor]
+    changes: list[Change]
+
+
+def make_batch_dynamic(model: ModelProto, path: Path, batch: Batch) -> Batched:
+    """Raises `ReshapeError`, and leaves the model as it was, unless every node lets rows through."""
+    free = analyzed(model, path) if batch.is_declared_dynamic else None
+    frozen = batch.frozen or (free and next(iter(sizes_taken(free, batch.name)), None)) or 1
+    source = Source(model, path, analyzed(model, path, {batch.name: frozen}))
+    inputs = dict(batch.inputs)
+
+    def attempt(axes: Mapping[str, int]) -> tuple[Tracker, dict[str, Tensor]]:
+        tracker = Tracker(source, batch.name, frozen, free)
+        found = tracker.follow(model.graph, {name: Layout(axis) for name, axis in axes.items()})
+        pairs = zip(model.graph.output, found, strict=True)
+        return tracker, {value.name: _output(tracker, value, each) for value, each in pairs}
+
+    tracker, outputs = attempt(inputs)
+    while tracker.blockers and (more := _demanded_inputs(tracker, batch, inputs)):
+        inputs |= more
+        tracker, outputs = attempt(inputs)
+    # A vector of one element may be a setting, such as a threshold, rather than a batch of one.
+    if tracker.blockers and frozen == 1 and (settings := _settings(tracker, batch)):
+        fewer = {name: axis for name, axis in inputs.items() if name not in settings}
+        if fewer and not (retried := attempt(fewer))[0].blockers:
+            inputs, (tracker, outputs) = fewer, retried
+    if tracker.blockers:
+        raise refusal("the batch", tracker.blockers)
+    tracker.editor.apply()
+    _restore_output_names(model.graph, tracker.editor, outputs)
+    for name, axis in inputs.items():
+        declare(model, name, {axis: batch.name})
+    return Batched(frozen, inputs, outputs, tracker.changes)
+
+
+def _demanded_inputs(tracker: Tracker, batch: Batch, known: Mapping[str, int]) -> dict[str, int]:
+    """Inputs whose batch is not their first axis, as a recurrent state's is not."""
+    return {
+        name: layout.axis
+        for name, layout in tracker.demands.items()
+        if name in batch.optional and name not in known and layout.is_whole_axis
+    }
+
+
+def _settings(tracker: Tracker, batch: Batch) -> set[str]:
+    """The one-element inputs that a blocking node's operands other than its first come from."""
+    source, found, seen = tracker.source, set(), set()
+    pending = list(chain.from_iterable(node.input[1:] or node.input for node, _ in tracker.blockers))
+    while pending:
+        if (name := pending.pop()) not in seen and source.shape(name) in ((), (1,)):
+            seen.add(name)
+            pending += source.producers[name].input if name in source.producers else ()
+            found |= {name} & batch.optional
+    return found
+
+
+def _output(tracker: Tracker, value: ValueInfoProto, tensor: Tensor) -> Tensor:
+    """At the frozen batch, each output but a scalar keeps the shape that it had."""
+    node = tracker.source.producers.get(value.name)
+    if node is None or value.name in tracker.lost:
+        return tensor
+    try:
+        layout = _output_layout(tracker, value, tensor)
+        tensor = tracker.as_rows(tensor, layout) if layout else tensor
+        if tensor.step != 0:
+            raise BlockedError("gives the model's output a row's place in the batch")
+    except BlockedError as error:
+        if tensor.layout:  # otherwise it only happened to start with the batch's size
+            tracker.blockers.append((node, str(error)))
+        return tracker.rows.get(value.name) or Tensor(value.name, tensor.shape)
+    return tensor
+
+
+def _output_layout(tracker: Tracker, value: ValueInfoProto, tensor: Tensor) -> Layout | None:
+    shape, layout, mover = tensor.shape, tensor.layout, tracker.mover
+    declared = [dim.dim_param for dim in value.type.tensor_type.shape.dim]
+    named = [
+        axis
+        for axis, (name, extent) in enumerate(zip(declared, shape, strict=False))
+        if name == str(mover.batch) and extent == mover.frozen
+    ]
+    if layout and mover.frozen > 1:
+        return layout
+    if named and not (layout and layout.is_whole_axis and not layout.added and layout.axis in named):
+        return Layout(named[0])
+    if layout is None:  # such as a mask of ones, which a caller reads row by row
+        is_constant = not tracker.source.facts[value.name].from_data
+        return Layout(0) if is_constant and len(shape) > 1 and shape[0] == mover.frozen else None
+    if not shape:
+        return STACKED
+    if layout.is_whole_axis and not layout.added:
+        return layout
+    return Layout(0, 1, shape[0])
+
+
+def _restore_output_names(graph: GraphProto, editor: Editor, outputs: Mapping[str, Tensor]) -> None:
+    """Gives each output's name to the tensor that now holds its values."""
+    holders = {name: tensor.name for name, tensor in outputs.items() if tensor.name != name}
+    names = {name: editor.name(name) for name in holders}
+    fixed = {value.name for value in (*graph.input, *graph.output, *graph.initializer)}
+    copies = {}
+    for name, holder in holders.items():
+        if holder in fixed or holder in names:
+            copies[name] = holder
+        else:
+            names[holder] = name
+    rename(graph, names)
+    for name, holder in copies.items():
+        graph.node.add(op_type="Identity", input=[names.get(holder, holder)], output=[name])

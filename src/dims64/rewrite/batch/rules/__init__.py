@@ -1,0 +1,12 @@
+"""One row rule for each operator, grouped by family. Importing a module registers its rules."""
+
+from dims64.rewrite.batch.rules import (  # noqa: F401
+    along_axes,
+    control_flow,
+    elementwise,
+    indexing,
+    layers,
+    matrices,
+    reshaping,
+    slicing,
+)

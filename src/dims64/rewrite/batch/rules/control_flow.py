@@ -1,0 +1,167 @@
+"""If, Loop and Scan. All rows must take the same way through them."""
+
+from collections.abc import Mapping, Sequence
+
+from onnx import GraphProto, NodeProto, ValueInfoProto
+
+from dims64.rewrite.batch.layout import STACKED, Layout, Tensor
+from dims64.rewrite.batch.site import Site, free_except, rule
+from dims64.rewrite.findings import BlockedError
+from dims64.rewrite.graphs import edited, set_nodes
+
+_OWN_WAY = "is steered by data, so each row may take its own way through it"
+
+
+@rule("If")
+def branch(site: Site) -> None:
+    if site.has_rows(0):
+        raise BlockedError(_OWN_WAY)
+    graphs = {name: site.attribute(name) for name in ("then_branch", "else_branch")}
+    test = site.source.extents(site.node.input[0])
+    if test and isinstance(test[0], int):  # settled by the frozen sizes, as PyTorch's squeeze is
+        taken = graphs["then_branch" if test[0] else "else_branch"]
+        site.editor.initializers += taken.initializer
+        site.results, site.change = site.scope.follow(taken, {}), "settled If inlined"
+        return
+    restore, found = site.scope.checkpoint(), []
+    for graph in graphs.values():
+        with site.editor.subgraph():
+            found.append(site.scope.follow(graph, {}))
+    site.layouts = [a.layout or b.layout for a, b in zip(*found, strict=True)]
+    restore()
+    for name, graph in graphs.items():
+        with site.editor.subgraph() as nodes:
+            outputs = _fitted(site, site.scope.follow(graph, {}), site.layouts)
+        site.attributes[name] = _rebuilt(site, graph, nodes, {}, outputs)
+
+
+@rule("Loop")
+def loop(site: Site) -> None:
+    if site.has_rows(0) or site.has_rows(1):
+        raise BlockedError(_OWN_WAY)
+    states = range(2, len(site.node.input))
+    results = _follow_body(site, states, {}, first_state=1)
+    _collect(site, results[len(states) :])
+
+
+@rule("Scan")
+def scan(site: Site) -> None:
+    count, body = site.attribute("num_scan_inputs"), site.attribute("body")
+    if site.editor.opset < 9 or any(site.attribute("scan_output_axes", ())):
+        raise BlockedError("collects its outputs in a way that rows cannot be followed through")
+    states, scanned = range(len(site.node.input) - count), {}
+    for index, axis in enumerate(site.attribute("scan_input_axes", [0] * count), len(states)):
+        tensor = site.operands[index]
+        if (layout := tensor.layout) is None:
+            continue
+        axis %= len(tensor.shape)
+        if layout.added or layout.axis == axis:
+            others = [each for each in free_except(len(tensor.shape), [axis]) if each is not None]
+            if site.frozen > 1 or not others:
+                raise BlockedError("steps through the rows of the batch")
+            layout = Layout(others[0], 1, tensor.shape[others[0]])
+            site.operands[index] = site.mover.move(tensor, layout)
+        scanned[body.input[index].name] = layout._replace(axis=layout.axis - (layout.axis > axis))
+    results = _follow_body(site, states, scanned, first_state=0)
+    _collect(site, results[len(states) :])
+
+
+def _follow_body(
+    site: Site, states: range, others: Mapping[str, Layout], first_state: int
+) -> list[Tensor]:
+    """Follows the body again until every state that comes to hold rows holds them from the start.
+
+    `states` are the node's inputs that are carried, and `first_state` is the first one's place
+    among the body's outputs. Gives the body's outputs from there on.
+    """
+    scope, body = site.scope, site.attribute("body")
+    names = [body.input[index].name for index in states]
+    layouts = [site.operands[index].layout for index in states]
+    restore = scope.checkpoint()
+    while True:
+        inputs = {**others, **{n: each for n, each in zip(names, layouts, strict=True) if each}}
+        with site.editor.subgraph() as nodes:
+            outputs = scope.follow(body, inputs)
+            found = [
+                layout or scope.demands.pop(name, None) or output.layout
+                for name, layout, output in zip(names, layouts, outputs[first_state:], strict=False)
+            ]
+            if found == layouts:
+                if any(output.layout for output in outputs[:first_state]):
+                    raise BlockedError(_OWN_WAY)
+                collected = [output.layout for output in outputs[first_state + len(names) :]]
+                outputs = _fitted(site, outputs, [*[None] * first_state, *layouts, *collected])
+                break
+        layouts = found
+        restore()
+    for index, layout in zip(states, layouts, strict=True):
+        if layout:
+            (site.operands[index],) = _fitted(site, [site.operands[index]], [layout])
+    site.attributes["body"], site.layouts = _rebuilt(site, body, nodes, inputs, outputs), layouts
+    return outputs[first_state:]
+
+
+def _collect(site: Site, collected: Sequence[Tensor]) -> None:
+    """What each iteration gives is stacked on a first axis, which moves the rows up by one."""
+    first = len(site.layouts)
+    site.layouts += [t.layout and t.layout._replace(axis=t.layout.axis + 1) for t in collected]
+    if not any(tensor.layout == STACKED for tensor in collected):
+        return
+    count = max(site.operands, default=-1) + 1
+    inputs = [site.operands[i].name if i in site.operands else "" for i in range(count)]
+    site.editor.nodes.append(edited(site.node, inputs, site.attributes))
+    for index, (name, layout) in enumerate(zip(site.node.output, site.layouts, strict=False)):
+        shape = site.result_shape(index) if name else ()
+        if name and index >= first and layout and layout.added:
+            order = [1, 0, *range(2, len(shape) + 1)]
+            name, layout = site.editor.add("Transpose", name, perm=order), STACKED
+        site.results.append(Tensor(name, shape, layout))
+
+
+def _fitted(
+    site: Site, tensors: Sequence[Tensor], layouts: Sequence[Layout | None]
+) -> list[Tensor]:
+    fitted = []
+    for tensor, layout in zip(tensors, layouts, strict=True):
+        if layout:
+            padded = (1,) * layout.added + tensor.shape
+            if padded[layout.axis : layout.axis + 1] != (layout.extent(site.frozen),):
+                raise BlockedError("gives tensors whose batch axis changes from one pass to another")
+            tensor = site.scope.as_rows(tensor, layout)
+        if tensor.step != 0:
+            raise BlockedError("gives a row's place in the batch")
+        fitted.append(tensor)
+    return fitted
+
+
+def _rebuilt(
+    site: Site,
+    graph: GraphProto,
+    nodes: Sequence[NodeProto],
+    inputs: Mapping[str, Layout],
+    outputs: Sequence[Tensor],
+) -> GraphProto:
+    copy = GraphProto()
+    copy.CopyFrom(graph)
+    set_nodes(copy, nodes)
+    for value in copy.input:
+        if value.name in inputs:
+            _declare(value, len(site.source.shape(value.name) or ()) + inputs[value.name].added)
+    given = {name for node in nodes for name in node.output}
+    for value, tensor in zip(copy.output, outputs, strict=True):
+        value.name = tensor.name
+        if tensor.name not in given:  # a subgraph's output must come from one of its own nodes
+            value.name = site.editor.name("output")
+            copy.node.add(op_type="Identity", input=[tensor.name], output=[value.name])
+        given.discard(tensor.name)
+        if tensor.layout:
+            _declare(value, len(site.mover.shape(tensor)))
+    return copy
+
+
+def _declare(value: ValueInfoProto, rank: int) -> None:
+    if value.type.HasField("tensor_type"):
+        shape = value.type.tensor_type.shape
+        del shape.dim[:]
+        for _ in range(rank):
+            shape.dim.add()

@@ -1,0 +1,98 @@
+"""Operators that treat every element alike, and those that read only a shape or a type."""
+
+from dims64.analysis.tensor import count
+from dims64.core.element_types import BY_ONNX_CODE
+from dims64.rewrite.batch.layout import Tensor
+from dims64.rewrite.batch.site import ALL, Site, free_except, rule
+from dims64.rewrite.findings import BlockedError
+from dims64.symbolic.arithmetic import Extent, plain, volume
+
+_BY_PLACE = "computes with a row's place in the batch"
+
+
+@rule(
+    """Abs Acos Acosh Asin Asinh Atan Atanh Bernoulli BitwiseNot Ceil Celu Clip Cos Cosh Dropout Elu
+    Erf Exp Floor Gelu HardSigmoid HardSwish IsInf IsNaN LeakyRelu Log Mish Neg Not RandomNormalLike
+    RandomUniformLike Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt
+    Swish Tan Tanh ThresholdedRelu com.microsoft::Gelu com.microsoft::QuickGelu"""
+)
+def unary(site: Site) -> None:
+    labels = free_except(site.rank())
+    site.align({0: labels}, [labels] * len(site.node.output), stacks=True)
+
+
+@rule("Identity Cast", takes_offsets=True)
+def cast(site: Site) -> None:
+    unary(site)
+    site.step = site.operands[0].step
+    to = BY_ONNX_CODE.get(site.attribute("to"))
+    if site.step != 0 and site.operator == "Cast" and str(to) not in ("int32", "int64"):
+        raise BlockedError(_BY_PLACE)
+
+
+@rule("CastLike")
+def cast_like(site: Site) -> None:
+    site.set_input(1, site.operands[1].name)  # only its type is read
+    if site.has_rows(0) or site.wanted:
+        unary(site)
+    else:
+        site.layouts = [None]
+
+
+@rule(
+    """And BitShift BitwiseAnd BitwiseOr BitwiseXor Div Equal Greater GreaterOrEqual Less LessOrEqual
+    Max Mean Min Mod Or Pow PRelu Sum Where Xor"""
+)
+def broadcasting(site: Site) -> None:
+    if site.attribute("axis") is not None:
+        raise BlockedError("broadcasts as before opset 7; convert the model to a newer opset")
+    labels = free_except(len(site.result_shape()))
+    # PRelu's first input alone decides its shape.
+    broadcasts = (1,) if site.operator == "PRelu" else ALL
+    site.align(dict.fromkeys(site.operands, labels), [labels], broadcasts=broadcasts, stacks=True)
+
+
+@rule("Add Sub Mul", takes_offsets=True)
+def linear(site: Site) -> None:
+    """These keep an index of the form `own + row * step` in that form."""
+    broadcasting(site)
+    left, right = site.operands[0].step, site.operands[1].step
+    if left == 0 and right == 0:
+        return
+    if isinstance(left, tuple) or isinstance(right, tuple):
+        raise BlockedError(_BY_PLACE)
+    if site.operator == "Mul":
+        site.step = plain((left + right) * _factor(site, int(left != 0)))
+    else:
+        site.step = plain(left + right if site.operator == "Add" else left - right)
+
+
+def _factor(site: Site, index: int) -> Extent:
+    is_one_number = not site.has_rows(index) and count(site.shape(index)) == 1
+    values = site.source.extents(site.node.input[index]) if is_one_number else None
+    if not values or values[0] is None:
+        raise BlockedError(_BY_PLACE)
+    return values[0]
+
+
+@rule("Shape Size", takes_offsets=True)
+def original_shape(site: Site) -> None:
+    """Gives the original's answer, so all that was computed from it keeps its meaning."""
+    if site.operator == "Size":
+        name = site.editor.scalar(volume(site.shape()))
+    else:
+        name = site.editor.vector(site.shape()[site.attribute("start") : site.attribute("end")])
+    site.results = [Tensor(name, site.result_shape())]
+
+
+@rule(
+    """QuantizeLinear DequantizeLinear com.microsoft::QuantizeLinear com.microsoft::DequantizeLinear
+    trt::TRT_FP8QuantizeLinear trt::TRT_FP8DequantizeLinear"""
+)
+def quantize(site: Site) -> None:
+    if site.attribute("block_size"):
+        raise BlockedError("has a scale for each block of the frozen batch")
+    axes = [] if count(site.shape(1)) == 1 else [site.axis(1)]
+    labels = free_except(site.rank(), axes)
+    if site.align({0: labels}, [labels], stacks=True).is_stacked and axes:
+        site.attributes["axis"] = axes[0] + 1

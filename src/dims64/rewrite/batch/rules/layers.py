@@ -1,0 +1,124 @@
+"""Operators whose specification gives them a batch axis."""
+
+from dims64.rewrite.batch.site import MIXES, Labels, Site, free_except, only, rule
+from dims64.rewrite.findings import BlockedError
+
+# For each operator, the inputs that start with the batch, and those of them that may broadcast.
+_BATCH_FIRST: dict[str, tuple[tuple[int, ...], tuple[int, ...]]] = {
+    **dict.fromkeys(
+        """AveragePool Col2Im Conv ConvInteger ConvTranspose DepthToSpace GlobalAveragePool
+        GlobalLpPool GlobalMaxPool GroupNormalization InstanceNormalization LpPool LRN QLinearConv
+        SpaceToDepth STFT
+        """.split(),  # noqa: SIM905
+        ((0,), ()),
+    ),
+    "GridSample": ((0, 1), ()),
+    "DeformConv": ((0, 2, 4), ()),
+    "com.microsoft::EmbedLayerNormalization": ((0, 1, 7, 8), (8,)),
+    "com.microsoft::GroupQueryAttention": ((0, 1, 2, 3, 4, 5, 9, 10), (10,)),
+}
+
+
+def _batch_first(site: Site, indices: tuple[int, ...], broadcasts: tuple[int, ...] = ()) -> None:
+    operands = {i: only(site.rank(i)) for i in indices if i in site.operands}
+    site.align(operands, _outputs(site), broadcasts=broadcasts)
+
+
+def _outputs(site: Site, *axes: int) -> list[Labels]:
+    """`axes` has each output's batch axis, where that is not the first."""
+    return [
+        only(len(site.result_shape(i)) if name else 4, axes[i] if i < len(axes) else 0)
+        for i, name in enumerate(site.node.output)
+    ]
+
+
+@rule(" ".join(_BATCH_FIRST))
+def batch_first(site: Site) -> None:
+    domain = f"{site.node.domain}::" if site.node.domain == "com.microsoft" else ""
+    _batch_first(site, *_BATCH_FIRST[domain + site.operator])
+
+
+@rule("MaxPool BatchNormalization")
+def first_output_only(site: Site) -> None:
+    """Their other outputs, indices and statistics, run over the whole batch."""
+    if any(site.node.output[1:]) or site.attribute("training_mode"):
+        raise BlockedError(MIXES)
+    _batch_first(site, (0,))
+
+
+@rule("AffineGrid")
+def affine_grid(site: Site) -> None:
+    _batch_first(site, (0,))
+    layout, sizes = site.layouts[0], site.result_shape()[1:-1]
+    assert layout is not None
+    site.set_input(1, site.editor.vector([layout.extent(site.mover.batch), 1, *sizes]))
+    site.change = "sizes made dynamic"
+
+
+@rule("DFT")
+def fourier_transform(site: Site) -> None:
+    default = 1 if site.editor.opset < 20 else -2
+    (axis,) = site.axes(2, site.rank()) or [site.axis(default)]
+    labels = free_except(site.rank(), (axis, site.rank() - 1))
+    site.align({0: labels}, [labels])
+
+
+@rule("RNN GRU LSTM")
+def recurrent(site: Site) -> None:
+    axis = 0 if site.attribute("layout") else 1
+    operands = {0: only(3, axis), 4: only(1), 5: only(3, axis), 6: only(3, axis)}
+    outputs = [only(4, 2 * axis), only(3, axis), only(3, axis)]
+    site.align(operands, outputs[: len(site.node.output)])
+
+
+@rule("ReverseSequence")
+def reverse_sequence(site: Site) -> None:
+    labels = only(site.rank(), site.attribute("batch_axis", 1))
+    site.align({0: labels, 1: only(1)}, [labels])
+
+
+@rule("Attention")
+def attention(site: Site) -> None:
+    operands = {i: only(4 if i == 3 else site.rank(i)) for i in site.operands}
+    site.align(operands, _outputs(site), broadcasts=(3,))
+
+
+@rule("RotaryEmbedding")
+def rotary_embedding(site: Site) -> None:
+    _batch_first(site, (0, 3) if 3 in site.operands else (0, 1, 2))
+
+
+@rule("com.microsoft::RotaryEmbedding")
+def microsoft_rotary_embedding(site: Site) -> None:
+    _batch_first(site, (0, 1) if site.rank(1) == 2 else (0,))  # or one first position for all
+
+
+@rule("com.microsoft::Attention")
+def microsoft_attention(site: Site) -> None:
+    _require_mask_by_row(site, 3)
+    operands = {i: only(site.rank(i), int(i == 4)) for i in (0, 3, 4, 5) if i in site.operands}
+    site.align(operands, _outputs(site, 0, 1), broadcasts=(5,))
+
+
+@rule("com.microsoft::MultiHeadAttention")
+def multi_head_attention(site: Site) -> None:
+    _require_mask_by_row(site, 4)
+    _batch_first(site, (0, 1, 2, 4, 5, 6, 7), (5,))
+
+
+def _require_mask_by_row(site: Site, index: int) -> None:
+    if index in site.operands and site.shape(index)[0] != site.shape(0)[0]:
+        raise BlockedError("takes a mask that packs several lists of the batch into one")
+
+
+@rule("com.microsoft::SkipLayerNormalization com.microsoft::SkipSimplifiedLayerNormalization")
+def skip_layer_normalization(site: Site) -> None:
+    labels = only(site.rank())
+    outputs = [labels] * len(site.node.output)
+    site.align({0: labels, 1: labels}, outputs, broadcasts=(1,) if site.rank() == 3 else ())
+
+
+@rule("com.microsoft::BiasGelu com.microsoft::FastGelu com.microsoft::MatMulNBits")
+def along_last_axis(site: Site) -> None:
+    labels = free_except(site.rank(), [site.rank() - 1])
+    site.align({0: labels}, [labels], stacks=True)

@@ -1,0 +1,161 @@
+"""Reading and tidying ONNX graphs, subgraphs included."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from onnx import GraphProto, ModelProto, NodeProto, helper
+
+_OWN_DOMAINS = ("", "ai.onnx")
+
+RANDOM_OPERATORS = frozenset(
+    """Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform
+    RandomUniformLike""".split()  # noqa: SIM905
+)
+
+
+def operator_of(node: NodeProto) -> str:
+    """As the analysis spells it: `domain::Name` outside ONNX's own operators."""
+    return node.op_type if node.domain in _OWN_DOMAINS else f"{node.domain}::{node.op_type}"
+
+
+def opset_of(model: ModelProto) -> int:
+    return max((o.version for o in model.opset_import if o.domain in _OWN_DOMAINS), default=1)
+
+
+def attribute(node: NodeProto, name: str, default: Any = None) -> Any:
+    for each in node.attribute:
+        if each.name == name:
+            value = helper.get_attribute_value(each)
+            return value.decode() if isinstance(value, bytes) else value
+    return default
+
+
+def edited(node: NodeProto, inputs: Sequence[str], attributes: Mapping[str, Any]) -> NodeProto:
+    """A copy with other inputs and attributes. An attribute of None is removed."""
+    copy = NodeProto()
+    copy.CopyFrom(node)
+    copy.input[:] = inputs
+    if attributes:
+        del copy.attribute[:]
+        copy.attribute.extend(each for each in node.attribute if each.name not in attributes)
+        copy.attribute.extend(
+            helper.make_attribute(name, value)
+            for name, value in attributes.items()
+            if value is not None
+        )
+    return copy
+
+
+def subgraphs(node: NodeProto) -> list[GraphProto]:
+    return [each.g for each in node.attribute if each.type == each.GRAPH]
+
+
+def all_graphs(graph: GraphProto) -> Iterator[GraphProto]:
+    yield graph
+    for node in graph.node:
+        for inner in subgraphs(node):
+            yield from all_graphs(inner)
+
+
+def all_nodes(graph: GraphProto) -> Iterator[NodeProto]:
+    return (node for each in all_graphs(graph) for node in each.node)
+
+
+def names_read(node: NodeProto) -> list[str]:
+    """Its inputs, and every tensor that its subgraphs read."""
+    names = list(node.input)
+    for graph in subgraphs(node):
+        names += (name for inner in graph.node for name in names_read(inner))
+        names += (value.name for value in graph.output)
+    return names
+
+
+def set_nodes(graph: GraphProto, nodes: Iterable[NodeProto]) -> None:
+    kept = list(nodes)
+    graph.ClearField("node")
+    graph.node.extend(kept)
+
+
+def rename(graph: GraphProto, names: Mapping[str, str]) -> None:
+    """Renames tensors where nodes give and read them. The graph's own outputs stay."""
+    for node in all_nodes(graph):
+        for side in (node.input, node.output):
+            if not names.keys().isdisjoint(side):
+                side[:] = [names.get(name, name) for name in side]
+
+
+def prune(graph: GraphProto) -> None:
+    """Removes the nodes and weights that no output needs. The nodes must be in order."""
+    needed = {value.name for value in graph.output}
+    for index in reversed(range(len(graph.node))):
+        node = graph.node[index]
+        if needed.isdisjoint(filter(None, node.output)):
+            del graph.node[index]
+            continue
+        for inner in subgraphs(node):
+            prune(inner)
+        needed.update(names_read(node))
+    unused = {tensor.name for tensor in graph.initializer} - needed
+    for field in (graph.initializer, graph.input):
+        for index in reversed(range(len(field))):
+            if field[index].name in unused:
+                del field[index]
+
+
+def normalized(model: ModelProto) -> ModelProto:
+    """The model with its functions inlined, its nodes in order and no name used twice.
+
+    One function may be called on rows in one place and on weights in another, and each call then
+    needs a body of its own.
+    """
+    if model.functions or not _is_flat_and_sorted(model.graph):
+        import onnx_ir
+        from onnx_ir.passes import common
+
+        loaded = onnx_ir.serde.deserialize_model(model)
+        for step in (common.InlinePass(), common.TopologicalSortPass()):
+            step(loaded)
+        sparse, model = model.graph.sparse_initializer, onnx_ir.serde.serialize_model(loaded)
+        model.graph.sparse_initializer.extend(sparse)  # onnx-ir does not carry these
+        _separate_names(model.graph, set())
+    prune(model.graph)
+    return model
+
+
+def _is_flat_and_sorted(graph: GraphProto) -> bool:
+    pending = {name for node in graph.node for name in node.output if name}
+    for node in graph.node:
+        if not pending.isdisjoint(node.input) or subgraphs(node):
+            return False
+        pending.difference_update(node.output)
+    return True
+
+
+def names_given(graph: GraphProto) -> list[str]:
+    names = [each.name for each in graph.input] + [each.name for each in graph.initializer]
+    return [*dict.fromkeys(names), *(name for node in graph.node for name in node.output if name)]
+
+
+def _separate_names(graph: GraphProto, taken: set[str]) -> None:
+    """ONNX lets sibling subgraphs use the same names, but the analysis is looked up by name."""
+    given = names_given(graph)
+    clashes = [name for name in given if name in taken]
+    taken.update(given)
+    if renamed := {name: unused_name(name, taken) for name in clashes}:
+        rename(graph, renamed)
+        for each in all_graphs(graph):
+            for field in (each.input, each.output, each.initializer, each.value_info):
+                for value in field:
+                    value.name = renamed.get(value.name, value.name)
+    for node in graph.node:
+        for inner in subgraphs(node):
+            _separate_names(inner, taken)
+
+
+def unused_name(hint: str, taken: set[str]) -> str:
+    """Also adds the name to `taken`."""
+    name, count = hint, len(taken)
+    while name in taken:
+        name, count = f"{hint}_{count}", count + 1
+    taken.add(name)
+    return name

@@ -1,0 +1,155 @@
+"""The graph before a rewrite: each tensor's shape, producer and, for a constant, its values."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import ModelProto, NodeProto, TensorProto, numpy_helper
+
+from dims64.analysis.result import Analysis, tensor_facts
+from dims64.analysis.tensor import Shape, TensorFact, count, numbers
+from dims64.messages.external_data import ExternalData
+from dims64.model.file import OnnxModel
+from dims64.rewrite.findings import BlockedError
+from dims64.rewrite.graphs import RANDOM_OPERATORS, all_graphs, attribute, opset_of, subgraphs
+from dims64.signature.limits import MAX_EXTENT
+from dims64.symbolic import TDim
+from dims64.symbolic.arithmetic import Extent, plain
+from dims64.symbolic.sizes import SizeSet, accepted_sizes
+
+Array: TypeAlias = NDArray[Any]
+
+_MAX_EVALUATED = 1 << 26
+"""Elements of a constant that is read or computed, so that no large weight is ever loaded."""
+
+
+def analyzed(proto: ModelProto, path: Path, sizes: Mapping[str, int] | None = None) -> Analysis:
+    """The analysis of a model in memory, with `sizes` for some of its dynamic axes."""
+    model, sizes = OnnxModel(path, proto), sizes or {}
+    inputs = {spec.name: spec for spec in model.inputs}
+    for name, spec in inputs.items():
+        if spec.axes and not sizes.keys().isdisjoint(spec.axes):
+            shape = tuple(sizes.get(n, n) if isinstance(n, str) else n for n in spec.axes)
+            inputs[name] = replace(spec, shape=shape)
+    return Analysis(model, inputs)
+
+
+def sizes_taken(analysis: Analysis, axis: str) -> SizeSet:
+    """What the conditions on one axis alone leave of its sizes."""
+    return accepted_sizes(analysis.conditions, {axis: range(1, MAX_EXTENT + 1)}).axes[axis].sizes
+
+
+class Source:
+    def __init__(self, model: ModelProto, path: Path, analysis: Analysis) -> None:
+        self.model, self.path, self.analysis = model, path, analysis
+        self.opset = opset_of(model)
+        self.facts, self._simplify = tensor_facts(analysis)
+        graphs = list(all_graphs(model.graph))
+        self.producers = {name: n for g in graphs for n in g.node for name in n.output if name}
+        self._stored = {tensor.name: tensor for graph in graphs for tensor in graph.initializer}
+        self._shapes: dict[str, Shape | None] = {}
+        self._values: dict[str, Array | None] = {}
+
+    def shape(self, name: str) -> Shape | None:
+        if name not in self._shapes:
+            shape = self.facts[name].shape if name in self.facts else None
+            is_plain = shape is None or numbers(shape) is not None
+            self._shapes[name] = shape if is_plain else tuple(map(self._simplify, shape or ()))
+        return self._shapes[name]
+
+    def extents(self, name: str) -> list[Extent | None] | None:
+        """The elements of a small integer tensor, with None for those that only a run tells."""
+        values = self.facts[name].elements() if name in self.facts else None
+        if values is not None and all(isinstance(value, int | TDim) for value in values):
+            return [plain(self._simplify(value)) for value in values]  # type: ignore[arg-type]
+        if (array := self.value(name)) is not None and array.dtype.kind in "iub":
+            return [int(value) for value in array.flat]
+        if values is None:
+            return None
+        return [self._simplify(v) if isinstance(v, int | TDim) else None for v in values]
+
+    def integers(self, node: NodeProto, index: int, name: str = "") -> list[int] | None:
+        """An input's integers, or those of the attribute that held them in older opsets."""
+        if index >= len(node.input) or not node.input[index]:
+            given = attribute(node, name)
+            return None if given is None else list(given)
+        values = self.extents(node.input[index])
+        if values is None or not all(isinstance(value, int) for value in values):
+            raise BlockedError(f"takes {node.input[index]!r}, which must be a constant")
+        return values  # type: ignore[return-value]
+
+    def value(self, name: str) -> Array | None:
+        """The values of a tensor that depends on no input, however it is computed."""
+        pending = [name]
+        while pending:
+            current = pending[-1]
+            if current not in self._values and (needed := self._compute(current)):
+                pending += needed
+            else:
+                pending.pop()
+        return self._values[name]
+
+    def _compute(self, name: str) -> list[str]:
+        """Stores the tensor's values, or gives the tensors whose values are needed first."""
+        fact, node = self.facts.get(name, TensorFact(None)), self.producers.get(name)
+        shape, value = numbers(self.shape(name)), None
+        if shape is None or count(shape) > _MAX_EVALUATED:
+            pass
+        elif name in self._stored:
+            value = self._read(self._stored[name])
+        elif fact.dtype and fact.values and all(type(each) is int for each in fact.values):
+            value = np.array(fact.values).astype(fact.dtype.numpy_dtype()).reshape(shape)
+        elif node is not None and (stored := _constant_of(node)) is not None:
+            value = self._read(stored)
+        elif node and not (fact.from_data or node.op_type in RANDOM_OPERATORS or subgraphs(node)):
+            if needed := [each for each in node.input if each and each not in self._values]:
+                return needed
+            value = self._run(node, name)
+        self._values[name] = value if value is not None and value.shape == shape else None
+        return []
+
+    def _read(self, tensor: TensorProto) -> Array | None:
+        if tensor.data_location == TensorProto.EXTERNAL:
+            data = ExternalData.beside(tensor, self.path)
+            raw = data.read(min(data.size(), 16 * count(tuple(tensor.dims))))
+            if data.length is None:
+                raw = raw[: count(tuple(tensor.dims)) * _item_size(tensor)]
+            tensor = TensorProto(data_type=tensor.data_type, dims=tensor.dims, raw_data=raw)
+        try:
+            return numpy_helper.to_array(tensor)
+        except ValueError:  # the model was read without its weights
+            return None
+
+    def _run(self, node: NodeProto, name: str) -> Array | None:
+        from onnx.reference import ReferenceEvaluator
+
+        feeds = {each: self._values[each] for each in node.input if each}
+        if any(value is None for value in feeds.values()):
+            return None
+        try:
+            evaluator = ReferenceEvaluator(_as_graph(node), opsets={"": self.opset})
+            with np.errstate(all="ignore"):
+                return np.asarray(evaluator.run([name], feeds)[0])  # type: ignore[index]
+        except Exception:  # it lacks many operators and types, and has no error class of its own
+            return None
+
+
+def _as_graph(node: NodeProto) -> Any:
+    """The evaluator takes an opset only with a graph."""
+    from onnx import GraphProto
+
+    inputs = [{"name": name} for name in dict.fromkeys(node.input) if name]
+    return GraphProto(node=[node], input=inputs, output=[{"name": n} for n in node.output if n])
+
+
+def _item_size(tensor: TensorProto) -> int:
+    from onnx.helper import tensor_dtype_to_np_dtype
+
+    return int(tensor_dtype_to_np_dtype(tensor.data_type).itemsize)
+
+
+def _constant_of(node: NodeProto) -> TensorProto | None:
+    return attribute(node, "value") if node.op_type == "Constant" else None

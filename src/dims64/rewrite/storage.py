@@ -1,0 +1,74 @@
+"""Reads a whole model, and writes the rewritten one with its weight files."""
+
+import filecmp
+import os
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+
+from onnx import ModelProto, TensorProto
+
+from dims64.core.files import file_errors, replacing, require_apart
+from dims64.errors import ReshapeError
+from dims64.messages.external_data import ExternalData
+from dims64.messages.framing import MAX_MESSAGE_BYTES
+from dims64.messages.opening import opened
+from dims64.model.weights import stored_tensors
+
+
+def read_whole(path: Path) -> ModelProto:
+    """With the weights that the file itself holds. External ones stay on disk."""
+    with opened(path, "an ONNX model") as data:
+        return ModelProto.FromString(data)  # type: ignore[arg-type]
+
+
+def serialized(model: ModelProto) -> bytes:
+    if model.ByteSize() > MAX_MESSAGE_BYTES:
+        raise ReshapeError("the result passes protobuf's 2 GiB; save the model with external data")
+    return bytes(model.SerializeToString())
+
+
+def write_model(model: ModelProto, source: Path, output: Path) -> list[Path]:
+    """Writes the model last, so that it never names a weight file that is not whole.
+
+    In the folder of `source`, it shares the original's weight files. Elsewhere they are copied,
+    and the copies' paths are returned.
+    """
+    locations: dict[str, str] = {}
+    copies: dict[Path, Path] = {}
+    for tensor in stored_tensors(model):
+        if tensor.data_location != TensorProto.EXTERNAL:
+            continue
+        data = ExternalData.beside(tensor, source)
+        if data.location not in locations:
+            location = locations[data.location] = _free_location(data, output)
+            if not (output.parent / location).exists():
+                copies[output.parent / location] = data.readable_path()
+        (entry,) = (entry for entry in tensor.external_data if entry.key == "location")
+        entry.value = locations[data.location]
+    require_apart([output], [output.parent / location for location in locations.values()])
+    content = serialized(model)
+    with ExitStack() as undo:
+        for target, origin in copies.items():
+            with file_errors("write", target):
+                target.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(target) as file, origin.open("rb") as weights:
+                shutil.copyfileobj(weights, file)
+            undo.callback(target.unlink)
+        with replacing(output) as file:
+            file.write(content)
+        undo.pop_all()
+    return list(copies)
+
+
+def _free_location(data: ExternalData, output: Path) -> str:
+    """The file's own name, unless other weights have that name beside the output."""
+    location, attempt = data.location, 0
+    while os.path.lexists(path := output.parent / location) and not _is_same(path, data.path):
+        attempt += 1
+        location = f"{data.location}.{attempt}"
+    return location
+
+
+def _is_same(first: Path, second: Path) -> bool:
+    return first.is_file() and (first.samefile(second) or filecmp.cmp(first, second, shallow=False))
