@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from onnx import GraphProto, ModelProto, ValueInfoProto
 
-from dims64.rewrite.batch.layout import STACKED, Layout, Tensor
+from dims64.rewrite.batch.layout import STACKED, Layout, Tensor, layouts_in
 from dims64.rewrite.batch.tracker import Tracker
 from dims64.rewrite.editor import Editor
 from dims64.rewrite.findings import BlockedError, Change, refusal
@@ -113,7 +113,10 @@ def _output_layout(tracker: Tracker, value: ValueInfoProto, tensor: Tensor) -> L
         return STACKED
     if layout.is_whole_axis and not layout.added:
         return layout
-    return Layout(0, 1, shape[0])
+    in_place = layouts_in(shape, layout.blocks(shape), 1)
+    spare = [each.axis for each in in_place if each.is_whole_axis]
+    spare += (axis for axis, extent in enumerate(shape[:-1]) if extent == 1)
+    return Layout(spare[0]) if spare else Layout(0, 1, shape[0])
 
 
 def _restore_output_names(graph: GraphProto, editor: Editor, outputs: Mapping[str, Tensor]) -> None:

@@ -1,7 +1,7 @@
 """Nodes that bring a tensor into another layout."""
 
 from dims64.analysis.tensor import Shape
-from dims64.rewrite.batch.layout import STACKED, Layout, Tensor, quotient
+from dims64.rewrite.batch.layout import Layout, Tensor, quotient
 from dims64.rewrite.editor import Editor
 from dims64.rewrite.findings import BlockedError
 from dims64.symbolic import TDim
@@ -24,43 +24,55 @@ class Mover:
 
     def cost(self, tensor: Tensor, layout: Layout) -> int:
         """About how many nodes `move` would add."""
-        if tensor.layout is None or tensor.layout == layout:
+        old = tensor.layout
+        if old is None or old == layout:
             return 0
-        if tensor.layout.blocks(tensor.shape) == layout.blocks(tensor.shape):
+        if old.blocks(tensor.shape) == layout.blocks(tensor.shape):
             return 1
-        return 2 if _is_one_transpose(tensor.layout, layout) else 4
+        return 4 - old.is_whole_axis - layout.is_whole_axis
 
     def move(self, tensor: Tensor, layout: Layout) -> Tensor:
-        """Only a batch that was frozen at 1 can move, since the original does not say where it is."""
-        old, shape = tensor.layout, tensor.shape
-        if old is None or old == layout:
+        """Only a batch frozen at 1 can move, since then the original does not say where it is."""
+        if tensor.layout is None or tensor.layout == layout:
             return tensor
         if self.frozen != 1:
             raise BlockedError("pairs each row of the batch with other rows")
-        name, before, after = tensor.name, self.shape(tensor), layout.shape(shape, self.batch)
-        start, end = old.blocks(shape), layout.blocks(shape)
-        if start == end:
-            name = self.reshape(name, before, after)
-        elif _is_one_transpose(old, layout):
-            order = list(range(len(after)))
-            order[old.axis], order[layout.axis] = layout.axis, old.axis
-            name = self.editor.add("Transpose", name, perm=order)
-        elif (passed := quotient(end, start)) is not None:
-            name = self._swap(name, before, after, (start, self.batch, passed))
-        elif (passed := quotient(start, end)) is not None:
-            name = self._swap(name, before, after, (end, passed, self.batch))
-        elif 0 in (start, end):
-            raise BlockedError("reshapes an empty tensor")
+        after = layout.shape(tensor.shape, self.batch)
+        start, end = tensor.layout.blocks(tensor.shape), layout.blocks(tensor.shape)
+        others = (*after[: layout.axis], *after[layout.axis + 1 :])
+        if start != end and layout.is_whole_axis and (axis := _boundary(others, start)) is not None:
+            spread = (*others[:axis], self.batch, *others[axis:])
+            name = self.reshape(tensor.name, self.shape(tensor), spread)
+            name = self._transpose(name, len(after), axis, layout.axis)
         else:
-            return self.move(self.move(tensor, STACKED), layout)
+            ordered = self.in_order(tensor, end)
+            name = self.reshape(ordered.name, self.shape(ordered), after)
         return tensor._replace(name=name, layout=layout)
 
-    def _swap(self, name: str, before: Shape, after: Shape, parts: Shape) -> str:
-        """Sees the tensor as three `parts` and a rest, and exchanges the second and third."""
-        rest = plain(volume(before) // volume(parts))
-        name = self.reshape(name, before, (*parts, rest))
-        name = self.editor.add("Transpose", name, perm=[0, 2, 1, 3])
-        return self.reshape(name, (parts[0], parts[2], parts[1], rest), after)
+    def in_order(self, tensor: Tensor, blocks: Extent) -> Tensor:
+        """The same elements in some shape, with rows that take turns `blocks` times in memory."""
+        old, shape = tensor.layout, self.shape(tensor)
+        if old is None or (start := old.blocks(tensor.shape)) == blocks:
+            return tensor
+        if 0 in shape:
+            raise BlockedError("reshapes an empty tensor")
+        name, axis = tensor.name, old.axis
+        others = (*shape[:axis], *shape[axis + 1 :])
+        if not old.is_whole_axis or _boundary(others, blocks) is None:
+            first, last = (start, blocks) if quotient(blocks, start) else (blocks, start)
+            if (between := quotient(last, first)) is None:
+                return self.in_order(self.in_order(tensor, 1), blocks)
+            others = (first, between, plain(volume(tensor.shape) // last))
+            axis = 1 if first == start else 2
+            name = self.reshape(name, shape, (*others[:axis], self.batch, *others[axis:]))
+        to = _boundary(others, blocks) or 0
+        name = self._transpose(name, len(others) + 1, axis, to)
+        return Tensor(name, (*others[:to], 1, *others[to:]), Layout(to), tensor.step)
+
+    def _transpose(self, name: str, rank: int, axis: int, to: int) -> str:
+        order = [each for each in range(rank) if each != axis]
+        order.insert(to, axis)
+        return self.editor.add("Transpose", name, perm=order)
 
     def repeat(self, row: str, shape: Shape, layout: Layout) -> str:
         """Repeats one row, which has this shape, for the whole batch at run time."""
@@ -83,16 +95,14 @@ class Mover:
     def row_offsets(self, layout: Layout, rank: int, step: Extent) -> str:
         """Each row's number times `step`, to broadcast against a tensor of this original rank."""
         name, shape = self.editor.arange(self.batch, step), (self.batch,)
-        if not layout.is_whole_axis:
-            sizes = self.editor.vector([layout.outer, 1, layout.inner])
-            name = self.editor.add("Expand", self.reshape(name, shape, (self.batch, 1)), sizes)
-            return self.reshape(
-                name,
-                (layout.outer, self.batch, layout.inner),
-                layout.shape((1,) * rank, self.batch)[layout.axis :],
-            )
-        return self.reshape(name, shape, layout.shape((1,) * rank, self.batch)[layout.axis :])
+        after = layout.shape((1,) * rank, self.batch)[layout.axis :]
+        if layout.is_whole_axis:
+            return self.reshape(name, shape, after)
+        sizes = self.editor.vector([layout.outer, 1, layout.inner])
+        name = self.editor.add("Expand", self.reshape(name, shape, (self.batch, 1)), sizes)
+        return self.reshape(name, (layout.outer, self.batch, layout.inner), after)
 
 
-def _is_one_transpose(old: Layout, new: Layout) -> bool:
-    return old.is_whole_axis and new.is_whole_axis and old.added == new.added
+def _boundary(shape: Shape, blocks: Extent) -> int | None:
+    """The first axis before which the volume is `blocks`."""
+    return next((axis for axis in range(len(shape) + 1) if volume(shape[:axis]) == blocks), None)

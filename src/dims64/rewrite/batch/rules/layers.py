@@ -66,6 +66,11 @@ def fourier_transform(site: Site) -> None:
 @rule("RNN GRU LSTM")
 def recurrent(site: Site) -> None:
     axis = 0 if site.attribute("layout") else 1
+    for index in (5, 6):  # a first state of zeros is the default, which fits any batch
+        state = site.source.value(site.node.input[index]) if index in site.operands else None
+        if state is not None and not state.any():
+            del site.operands[index]
+            site.change = "zero state left out"
     operands = {0: only(3, axis), 4: only(1), 5: only(3, axis), 6: only(3, axis)}
     outputs = [only(4, 2 * axis), only(3, axis), only(3, axis)]
     site.align(operands, outputs[: len(site.node.output)])

@@ -63,26 +63,31 @@ def _placed(site: Site, shape: Shape, prefers_stack: bool) -> tuple[Tensor, Layo
     if (old := tensor.layout) is None:
         raise BlockedError("splits the batch")
     blocks = old.blocks(tensor.shape)
+    if frozen == 1 and (better := _natural_blocks(old, blocks, shape)) != blocks:
+        tensor, blocks = site.mover.in_order(tensor, better), better
     found = list(layouts_in(shape, blocks, frozen))
     if whole := [layout for layout in found if layout.is_whole_axis]:
         return tensor, next((each for each in whole if each.axis == old.axis), whole[0])
-    if frozen != 1:
-        if not found:
-            raise BlockedError(
-                f"reshapes {shape_text(tensor.shape)} to {shape_text(shape)}, "
-                "which splits the batch between axes"
-            )
-        return tensor, found[0]
-    # Folding tools turn a Transpose that only moves an axis of 1 into a Reshape.
-    if old.is_whole_axis and shape[:1] == (1,) and tensor.shape[:1] != (1,) or not found:
-        tensor, blocks = site.mover.move(tensor, STACKED), 1
-        found = list(layouts_in(shape, 1, 1))
-        if shape[:1] == (1,):
-            return tensor, Layout(0)
-    if not found or (prefers_stack and blocks == 1 and len(shape) < MAX_RANK):
+    if frozen == 1 and (not found or (prefers_stack and blocks == 1 and len(shape) < MAX_RANK)):
         return tensor, STACKED
-    # Between two axes, a batch that came first is more often merged with the later one.
-    return tensor, found[-1] if old.outer == 1 and len(shape) > 2 else found[0]
+    if not found:
+        raise BlockedError(
+            f"reshapes {shape_text(tensor.shape)} to {shape_text(shape)}, "
+            "which splits the batch between axes"
+        )
+    # Between two axes, the batch joins the heads that follow it, or the steps before a last axis.
+    return tensor, found[-1] if found[-1].axis < len(shape) - 1 else found[0]
+
+
+def _natural_blocks(old: Layout, blocks: Extent, shape: Shape) -> Extent:
+    """Folding tools make a Reshape of a Transpose that moves only a batch of 1. This undoes it."""
+    found = list(layouts_in(shape, blocks, 1))
+    if any(layout.is_whole_axis for layout in found):
+        return blocks
+    if not found or (old.is_whole_axis and shape[0] == 1):
+        return 1
+    is_inside_an_axis = found[0].outer != 1 and found[0].inner != 1
+    return volume(shape[: found[0].axis]) if is_inside_an_axis and old.is_whole_axis else blocks
 
 
 @rule("Squeeze", takes_offsets=True)
