@@ -67,10 +67,11 @@ def _matrix_labels(site: Site) -> dict[int, Labels]:
 def gemm(site: Site) -> None:
     labels = ["row", "column"]
     operands = {**_matrix_labels(site), 2: labels}
-    # A Gemm with weights stays one. Only rows on both sides, or on the summed axis, need a MatMul.
-    stacks = site.has_rows(0) == site.has_rows(1)
-    if not site.align(operands, [labels], broadcasts=ALL if stacks else (2,), stacks=stacks).is_stacked:
+    try:
+        site.align(operands, [labels], broadcasts=(2,))
         return
+    except BlockedError:  # rows on both sides, or on the summed axis: only a MatMul takes those
+        site.align(operands, [labels], broadcasts=(2,), stacks=True, stacks_shared=False)
     editor, dtype = site.editor, site.source.facts[site.node.output[0]].dtype
 
     def matrix(index: int, flag: str) -> str:
