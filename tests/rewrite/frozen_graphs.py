@@ -19,7 +19,11 @@ class FrozenGraph:
         last = "x"
         for _ in range(self.pick([2, 3, 5, 8] if frozen == 1 else [1, 2, 3, 4])):
             made = None
-            while made is None or prod(self.shapes[made]) > MOST_ELEMENTS or len(self.shapes[made]) > 6:
+            while (
+                made is None
+                or prod(self.shapes[made]) > MOST_ELEMENTS
+                or len(self.shapes[made]) > 6
+            ):
                 made = self.pick(steps)(last, self.shapes[last])
             last = made
         self.output = last
@@ -103,7 +107,9 @@ class FrozenGraph:
 
     def add_flatten(self, x, shape):
         at = self.axis((*shape, 1))
-        return shape and self.node("Flatten", [x], (prod(shape[:at]), prod(shape[at:])), axis=at) or None
+        return (
+            shape and self.node("Flatten", [x], (prod(shape[:at]), prod(shape[at:])), axis=at)
+        ) or None
 
     def add_transpose(self, x, shape):
         order = self.rng.permutation(len(shape)).tolist()
@@ -124,7 +130,9 @@ class FrozenGraph:
         own = [self.pick([1, n, n]) if n > 1 else self.pick([1, 1, 2]) for n in shape]
         own = self.pick([own, own[1:], [2, *own], shape])
         inputs = [x, self.other(own)][:: self.pick([1, -1])]
-        return self.node(self.pick(["Add", "Mul", "Sub", "Max"]), inputs, np.broadcast_shapes(shape, own))
+        return self.node(
+            self.pick(["Add", "Mul", "Sub", "Max"]), inputs, np.broadcast_shapes(shape, own)
+        )
 
     def add_reduction(self, x, shape):
         operator, keeps = self.pick(["ReduceSum", "ReduceMean", "ReduceMax"]), self.pick([0, 1])
@@ -133,7 +141,9 @@ class FrozenGraph:
         rest = [one or n for one, n in zip(rest, shape, strict=True) if keeps or not one]
         if not axes:
             return self.node(operator, [x], rest, keepdims=keeps)
-        return self.with_axes(operator, x, axes, rest, 13 if operator == "ReduceSum" else 18, keepdims=keeps)
+        return self.with_axes(
+            operator, x, axes, rest, 13 if operator == "ReduceSum" else 18, keepdims=keeps
+        )
 
     def add_along_axis(self, x, shape):
         if not shape:
@@ -155,7 +165,9 @@ class FrozenGraph:
         axes, rest, bounds = self.subset(range(len(shape))), list(shape), []
         for axis in axes:
             n = shape[axis]
-            bound = self.pick([(0, n, 1), (n // 2, n, 1), (0, -(-n // 2), 1), (0, n, 2), (-1, -99, -1)])
+            bound = self.pick(
+                [(0, n, 1), (n // 2, n, 1), (0, -(-n // 2), 1), (0, n, 2), (-1, -99, -1)]
+            )
             rest[axis] = len(range(n)[slice(*bound)])
             bounds.append(bound)
         if not axes:
@@ -178,7 +190,11 @@ class FrozenGraph:
 
     def add_tile(self, x, shape):
         repeats = self.some([1, 1, 2], len(shape))
-        return self.node("Tile", [x, self.constant(repeats)], np.multiply(shape, repeats)) if shape else None
+        return (
+            self.node("Tile", [x, self.constant(repeats)], np.multiply(shape, repeats))
+            if shape
+            else None
+        )
 
     def add_pad(self, x, shape):
         pads = np.array(self.some([0, 0, 0, 1], 2 * len(shape)))
@@ -189,7 +205,9 @@ class FrozenGraph:
     def add_matmul(self, x, shape):
         if not shape:
             return None
-        own = self.pick([shape[-1:], (shape[-1], 3), (*shape[:-2], shape[-1], 2), (*shape[:-2], *shape[:-3:-1])])
+        own = self.pick(
+            [shape[-1:], (shape[-1], 3), (*shape[:-2], shape[-1], 2), (*shape[:-2], *shape[:-3:-1])]
+        )
         rest = (np.zeros(shape) @ np.zeros(own)).shape
         return self.node("MatMul", [x, self.other(own)], rest)
 
@@ -201,7 +219,9 @@ class FrozenGraph:
         columns = self.pick([rows, 3])
         bias = self.other(self.pick([(columns,), (rows, columns)]))
         inputs = [x, self.other((columns, inner)), bias]
-        return self.node("Gemm", inputs, (rows, columns), transA=flip, transB=1, alpha=0.5, beta=2.0)
+        return self.node(
+            "Gemm", inputs, (rows, columns), transA=flip, transB=1, alpha=0.5, beta=2.0
+        )
 
     def add_einsum(self, x, shape):
         if self.opset < 12 or not shape:
@@ -237,7 +257,9 @@ class FrozenGraph:
             return None
         ids, axis = self.node("ArgMax", [x], None, axis=-1, keepdims=0), self.pick([0, 1])
         table = self.weight((3, shape[-1]) if axis else (shape[-1], 3))
-        return self.node("Gather", [table, ids], (3, *shape[:-1]) if axis else (*shape[:-1], 3), axis=axis)
+        return self.node(
+            "Gather", [table, ids], (3, *shape[:-1]) if axis else (*shape[:-1], 3), axis=axis
+        )
 
     def add_gather_elements(self, x, shape):
         if not shape:
@@ -262,7 +284,9 @@ class FrozenGraph:
             shared = self.pick([0, 1])
             lead = (shape[0], 1)
             indices = self.indices(shape[shared], lead)
-            return self.node("GatherND", [x, indices], (shape[0], *shape[shared + 1 :]), batch_dims=shared)
+            return self.node(
+                "GatherND", [x, indices], (shape[0], *shape[shared + 1 :]), batch_dims=shared
+            )
         indices, rest = self.coordinates(shape)
         return self.node("GatherND", [x, indices], rest)
 

@@ -19,7 +19,9 @@ def session(path):
 def random_array(rng, spec, shape):
     dtype = tensor_dtype_to_np_dtype(spec.dtype.onnx_code)
     if "mask" in spec.name:
-        return (np.arange(shape[-1]) < rng.integers(1, shape[-1] + 1, (*shape[:-1], 1))).astype(dtype)
+        return (np.arange(shape[-1]) < rng.integers(1, shape[-1] + 1, (*shape[:-1], 1))).astype(
+            dtype
+        )
     values = rng.standard_normal(shape) if dtype.kind == "f" else rng.integers(0, 2, shape)
     return np.asarray(values, dtype)
 

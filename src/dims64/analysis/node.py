@@ -68,8 +68,7 @@ class Node:
 
     @property
     def name(self) -> str:
-        first_output = next(iter(self.proto.output), "")
-        return str(self.proto.name or f"{self.operator} for {first_output!r}")
+        return node_name(self.proto, self.operator)
 
     def explain(self) -> str:
         if callable(self.does):
@@ -229,6 +228,11 @@ class Node:
             if extent not in (1, wanted):
                 with self.context.only_where(extent - 1):
                     self.same(extent, wanted)
+
+
+def node_name(node: NodeProto, operator: str = "") -> str:
+    """Its own name, or for a node that has none, its operator and first output."""
+    return str(node.name or f"{operator or node.op_type} for {next(iter(node.output), '')!r}")
 
 
 def axis_index(axis: int, rank: int) -> int:

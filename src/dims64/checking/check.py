@@ -7,6 +7,7 @@ from typing import Any
 from dims64.analysis import Analysis, Unseen, for_ranges
 from dims64.checking.advice_text import advice_on_gaps, advice_on_refusals
 from dims64.checking.buffers import input_buffer, output_buffer, read_formats
+from dims64.checking.frozen import FrozenSizes
 from dims64.checking.inputs import input_faults, input_warnings, with_given_shapes
 from dims64.checking.inspection import unseen_lines
 from dims64.checking.review import Reviewer
@@ -63,9 +64,14 @@ def check_model(
     """Like `check`, but needs no weight files. `inputs` stands in for the model's own."""
     inputs = with_given_shapes(model.inputs if inputs is None else inputs, profiles)
     analysis = Analysis(model, {each.name: each for each in (*model.inputs, *inputs)})
-    return check_declared(
-        inputs, model.outputs, profiles, analysis, force=force, io_formats=io_formats
-    )
+    frozen = FrozenSizes(model, analysis, inputs, profiles)
+    try:
+        checked = check_declared(
+            inputs, model.outputs, profiles, analysis, force=force, io_formats=io_formats
+        )
+    except ProfileError as error:
+        raise frozen.explained(error) from None
+    return frozen.with_warnings(checked)
 
 
 def check_declared(

@@ -52,7 +52,9 @@ def run(arguments: Namespace) -> None:
         print_table(["change", "count", "nodes"], rows)
         print_line()
     for side, specs in (("input", result.inputs), ("output", result.outputs)):
-        print_table([side, "type", "shape"], [(s.name, s.dtype or "", s.shape_text()) for s in specs])
+        print_table(
+            [side, "type", "shape"], [(s.name, s.dtype or "", s.shape_text()) for s in specs]
+        )
         print_line()
     print_line(result.verification)
     for path in (*result.weight_files, result.path):

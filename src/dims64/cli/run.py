@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from dims64 import cuda
 from dims64.cli import arguments as shared
 from dims64.cli.terminal import print_json, print_line, print_table
-from dims64.core.files import require_apart, require_writable
 from dims64.core.array_files import read_array, write_arrays
+from dims64.core.files import require_apart, require_writable
 from dims64.manifest.paths import engine_and_manifest
 
 

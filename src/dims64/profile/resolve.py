@@ -32,6 +32,9 @@ class Resolution:
         """The ranges that are sound, which is all of them if there are no faults."""
         self.derived: dict[str, TDim] = {}
         self.notes: list[str] = []
+        self.fixed_axes: dict[Place, tuple[str, Range]] = {}
+        self.tied_axes: dict[Place, tuple[str, Range]] = {}
+        """Axes refused for a fixed extent or a shared name: the fault, and the range asked for."""
         self._profile = profile
         self._signature, self._places = signature, signature.places
         self._inputs = signature.inputs.values()
@@ -185,6 +188,7 @@ class Resolution:
                     f"{place} is fixed at {variable}, but its range is {given}; "
                     f"use {variable}, or export the model with this axis dynamic"
                 )
+                self.fixed_axes[place] = self.faults[-1], given
             return
         first, first_source = self._claims.setdefault(variable, (given, source))
         if tuple(given) != tuple(first):  # a whole input's shapes have no step to compare
@@ -192,6 +196,7 @@ class Resolution:
                 f"{variable!r} is {first} in {first_source}, but {given} in {source}; "
                 "axes of one name are always equal, so give them one range"
             )
+            self.tied_axes[place] = self.faults[-1], given
 
     def _check_ranges(self) -> None:
         for name, places in self._places.items():

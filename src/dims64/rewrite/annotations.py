@@ -34,7 +34,9 @@ def annotate(model: ModelProto, analysis: Analysis, stale: Container[str]) -> No
         subgraph.ClearField("value_info")
         for value in (*subgraph.input, *subgraph.output):
             # Runtimes read the shapes of a Loop's counter and flag, which have one element.
-            if len(dims := value.type.tensor_type.shape.dim) > 1 or (dims and dims[0].dim_value != 1):
+            if len(dims := value.type.tensor_type.shape.dim) > 1 or (
+                dims and dims[0].dim_value != 1
+            ):
                 for dim in dims:
                     dim.ClearField("value")
 

@@ -38,11 +38,12 @@ class Editor:
     def apply(self) -> None:
         graph = self._model.graph
         set_nodes(graph, self.nodes)
-        graph.initializer.extend(self.initializers)
+        added = {each.name: each for each in self.initializers}.values()
+        graph.initializer.extend(added)
         if self._model.ir_version < 4:  # until then, every weight had to be an input too
             graph.input.extend(
                 helper.make_tensor_value_info(each.name, each.data_type, each.dims)
-                for each in self.initializers
+                for each in added
             )
 
     @contextmanager
@@ -90,7 +91,8 @@ class Editor:
             return self.constant(extents)
         parts: list[str] = []
         for is_fixed, run in groupby(extents, lambda extent: isinstance(extent, int)):
-            parts += [self.constant(list(run))] if is_fixed else map(self._size, run)
+            group = list(run)
+            parts += [self.constant(group)] if is_fixed else map(self._size, group)
         return parts[0] if len(parts) == 1 else self.add("Concat", *parts, axis=0)
 
     def scalar(self, extent: Extent) -> str:
@@ -107,7 +109,7 @@ class Editor:
 
         -1 is ambiguous beside an empty axis, so only the extent `never_empty` is copied beside it.
         """
-        if 0 in after and before[: after.index(0) + 1][-1:] != (0,):
+        if any(n == 0 and before[axis : axis + 1] != (0,) for axis, n in enumerate(after)):
             raise BlockedError("reshapes an empty tensor")
         short = [
             0 if not isinstance(extent, int) and before[axis : axis + 1] == (extent,) else extent

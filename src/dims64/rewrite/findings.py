@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from onnx import NodeProto
 
+from dims64.analysis.node import node_name
 from dims64.errors import ReshapeError
 
 
@@ -18,11 +19,6 @@ class Change(NamedTuple):
 
 class BlockedError(Exception):
     """A node cannot be rewritten. The argument says why, with the node as its subject."""
-
-
-def node_name(node: NodeProto) -> str:
-    """As the analysis names it."""
-    return node.name or f"{node.op_type} for {next(iter(node.output), '')!r}"
 
 
 def refusal(axis: str, blockers: Iterable[tuple[NodeProto, str]]) -> ReshapeError:

@@ -46,6 +46,10 @@ def edited(node: NodeProto, inputs: Sequence[str], attributes: Mapping[str, Any]
     return copy
 
 
+def with_inputs(node: NodeProto, inputs: Mapping[int, str], **attributes: Any) -> NodeProto:
+    return edited(node, [inputs.get(i, name) for i, name in enumerate(node.input)], attributes)
+
+
 def subgraphs(node: NodeProto) -> list[GraphProto]:
     return [each.g for each in node.attribute if each.type == each.GRAPH]
 

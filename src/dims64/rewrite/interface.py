@@ -13,13 +13,12 @@ from onnx import ModelProto
 from dims64.core.text import a, choices
 from dims64.errors import ReshapeError, ShapeTypeError, UsageError
 from dims64.model.declared import declared_inputs
-from dims64.rewrite.source import analyzed, sizes_taken
+from dims64.rewrite.source import analyzed, frozen_size
 from dims64.signature.limits import MAX_EXTENT
 from dims64.signature.signature import Signature, require_mapping
-from dims64.signature.spec import NO_NAMES, Declared
+from dims64.signature.spec import NO_NAMES, Declared, is_batch_name
 
 BATCH = "batch"
-_BATCH_NAME = re.compile(r"batch|^(n|b|bs|bsz)$", re.IGNORECASE)
 _MADE_UP_NAME = re.compile(r"unk__\d+|s\d+|.*dynamic_axes_\d+|.*DynamicDimension\.\d+")
 """What tf2onnx, PyTorch and Paddle call an axis that the user did not name."""
 _KEEP_AXES = ("Cast", "Identity", "Slice", "Split")
@@ -39,7 +38,7 @@ class Batch(NamedTuple):
 
 class InputAxis(NamedTuple):
     input: str
-    index: int
+    position: int
 
 
 @dataclass
@@ -72,22 +71,22 @@ def plan(model: ModelProto, path: Path, batch: bool, axes: Mapping[str, int | st
     signature = Signature(replace(spec, decides_shapes=False) for spec in inputs)
     for key, given in require_mapping(axes).items():
         value = _read_value(key, given)
-        if key not in signature.spellings and isinstance(value, int):
-            if key in axes.values() or (batch and key == BATCH):
-                result.pinned_again[key] = value
-                continue
+        is_new_name = key in axes.values() or (batch and key == BATCH)
+        if key not in signature.spellings and is_new_name and isinstance(value, int):
+            result.pinned_again[key] = value
+            continue
         for axis in _axes_named(signature, key):
             if wanted.setdefault(axis, value) != value:
-                raise UsageError(f"{axis.input}[{axis.index}] is given twice; keep one")
+                raise UsageError(f"{axis.input}[{axis.position}] is given twice; keep one")
 
     def current(axis: InputAxis) -> int | str:
-        return (specs[axis.input].axes or ())[axis.index]
+        return (specs[axis.input].axes or ())[axis.position]
 
     for axis, value in list(wanted.items()):
         if isinstance(value, int) and isinstance(old := current(axis), int) and old != value:
-            name = BATCH if axis.index == 0 else f"resized_{old}_to_{value}"
+            name = BATCH if axis.position == 0 else f"resized_{old}_to_{value}"
             wanted[axis], result.pinned_again[name] = name, value
-    on_batch = {axis: name for axis, name in wanted.items() if _is_batch_name(name)}
+    on_batch = {axis: name for axis, name in wanted.items() if is_batch_name(name)}
     # Renaming a dynamic axis is no reason to rewrite the graph.
     if batch or any(isinstance(current(axis), int) for axis in on_batch):
         result.batch = _batch(model, specs, on_batch, wanted, automatic=batch)
@@ -103,8 +102,8 @@ def plan(model: ModelProto, path: Path, batch: bool, axes: Mapping[str, int | st
             result.relabelled[axis] = value
             if isinstance(value, str):
                 analysis = analysis or analyzed(model, path)
-                if len(sizes := sizes_taken(analysis, old)) == 1:  # dynamic only in name
-                    old = sizes.least
+                if (size := frozen_size(analysis, old)) is not None:
+                    old = size
         if isinstance(old, int) and isinstance(value, str):
             result.freed[axis] = value
             if result.frozen.setdefault(value, old) != old:
@@ -136,10 +135,6 @@ def _axes_named(signature: Signature, key: str) -> list[InputAxis]:
     return [InputAxis(place.owner.name, place.position) for place in places]
 
 
-def _is_batch_name(name: object) -> bool:
-    return isinstance(name, str) and _BATCH_NAME.search(name) is not None
-
-
 def _batch(
     model: ModelProto,
     specs: Mapping[str, Declared],
@@ -147,13 +142,14 @@ def _batch(
     wanted: Mapping[InputAxis, int | str],
     automatic: bool,
 ) -> Batch:
-    inputs = {axis.input: axis.index for axis in named}
+    inputs = {axis.input: axis.position for axis in named}
     if len(inputs) < len(named) or len(set(named.values())) > 1:
         raise UsageError("a model has one batch; give it one name, and one axis of each input")
     optional = {
         name: spec
         for name, spec in specs.items()
-        if automatic and spec.shape and name not in inputs and not spec.is_shape_tensor
+        if automatic and spec.shape and name not in inputs
+        if len(spec.shape) > 1 or not spec.is_shape_tensor
     }
     likely = {name: _likely_axis(model, spec) for name, spec in optional.items()}
     likely = {name: axis for name, axis in likely.items() if InputAxis(name, axis) not in wanted}
@@ -167,7 +163,7 @@ def _batch(
     leader = min(
         candidates,
         key=lambda name: (
-            not _is_batch_name(extent(name, candidates[name])),
+            not is_batch_name(extent(name, candidates[name])),
             len(specs[name].shape or ()) == 1,
         ),
     )
@@ -176,12 +172,12 @@ def _batch(
     for name, axis in likely.items():
         own = extent(name, axis)
         is_nameless = own is None or (isinstance(own, str) and _MADE_UP_NAME.fullmatch(own))
-        if own == (frozen or 1) or own == lead or _is_batch_name(own) or is_nameless:
+        if own == (frozen or 1) or own == lead or is_batch_name(own) or is_nameless:
             inputs[name] = axis
     extents = [extent(name, axis) for name, axis in inputs.items()]
     if len(fixed := Counter(each for each in extents if isinstance(each, int))) > 1 or 0 in fixed:
         raise UsageError(f"the batch axes have the sizes {sorted(fixed)}; they need one, above 0")
-    name = next(iter(named.values()), lead if isinstance(lead, str) else BATCH)
+    name = str(next(iter(named.values()), lead if isinstance(lead, str) else BATCH))
     for spec in specs.values():
         for axis, own in enumerate(spec.shape or ()):
             if own == name and inputs.setdefault(spec.name, axis) != axis:
@@ -190,7 +186,7 @@ def _batch(
                     f"rename one with --axis '{spec.slot(axis)}=NAME' first"
                 )
     is_dynamic = any(not isinstance(each, int) for each in extents)
-    return Batch(str(name), next(iter(fixed), None), inputs, frozenset(optional), is_dynamic)
+    return Batch(name, next(iter(fixed), None), inputs, frozenset(optional), is_dynamic)
 
 
 def _likely_axis(model: ModelProto, spec: Declared) -> int:
@@ -203,6 +199,8 @@ def _likely_axis(model: ModelProto, spec: Declared) -> int:
     for node in model.graph.node if len(shape) == 3 else ():
         if node.op_type in _KEEP_AXES and node.input[0] in reached:
             reached.update(node.output)
-        elif node.op_type in _RECURRENT and not reached.isdisjoint((node.input[0], *node.input[5:7])):
+        elif node.op_type in _RECURRENT and not reached.isdisjoint(
+            (node.input[0], *node.input[5:7])
+        ):
             return int(not any(each.name == "layout" and each.i for each in node.attribute))
     return 0

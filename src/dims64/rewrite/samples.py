@@ -51,11 +51,13 @@ def made_up(spec: Declared, shape: tuple[int, ...], limit: int, rng: np.random.G
     dtype = spec.dtype.numpy_dtype()
     if _FLAGS.search(spec.name) or dtype == np.bool_:
         # Most are set and the first always is, so that no row is masked out as a whole.
-        flags = rng.random(shape) < 0.8
+        flags = np.atleast_1d(rng.random(shape) < 0.8)
+        flags[..., :1] = True
         if "pad" in spec.name.lower():
             flags = ~flags
-        flags[(..., *[slice(1)] * bool(shape))] = "pad" not in spec.name.lower()
-        return np.asarray(flags & (limit > 1 or "mask" in spec.name.lower()), dtype)
+        if limit == 1 and "mask" not in spec.name.lower():
+            flags[...] = False
+        return np.asarray(flags.reshape(shape), dtype)
     if dtype.kind in "iu":
         least = int(spec.is_shape_tensor or bool(_LENGTHS.search(spec.name)))
         return np.asarray(rng.integers(least, limit + least, shape), dtype)

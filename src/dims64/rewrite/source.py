@@ -2,19 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
+from math import prod
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import ModelProto, NodeProto, TensorProto, numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, numpy_helper
 
 from dims64.analysis.result import Analysis, tensor_facts
 from dims64.analysis.tensor import Shape, TensorFact, count, numbers
+from dims64.core.element_types import BY_ONNX_CODE
 from dims64.messages.external_data import ExternalData
 from dims64.model.file import OnnxModel
 from dims64.rewrite.findings import BlockedError
-from dims64.rewrite.graphs import RANDOM_OPERATORS, all_graphs, attribute, opset_of, subgraphs
+from dims64.rewrite.graphs import (
+    RANDOM_OPERATORS,
+    all_graphs,
+    attribute,
+    names_read,
+    opset_of,
+    subgraphs,
+)
+from dims64.rewrite.storage import read_whole
 from dims64.signature.limits import MAX_EXTENT
 from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import Extent, plain
@@ -42,6 +53,12 @@ def sizes_taken(analysis: Analysis, axis: str) -> SizeSet:
     return accepted_sizes(analysis.conditions, {axis: range(1, MAX_EXTENT + 1)}).axes[axis].sizes
 
 
+def frozen_size(analysis: Analysis, axis: str) -> int | None:
+    """The size of an axis that is dynamic only in name. Broadcasting may let it be 1 as well."""
+    sizes = sizes_taken(analysis, axis)
+    return sizes.greatest if 0 < len(sizes) <= 1 + (1 in sizes) else None
+
+
 class Source:
     def __init__(self, model: ModelProto, path: Path, analysis: Analysis) -> None:
         self.model, self.path, self.analysis = model, path, analysis
@@ -49,9 +66,15 @@ class Source:
         self.facts, self._simplify = tensor_facts(analysis)
         graphs = list(all_graphs(model.graph))
         self.producers = {name: n for g in graphs for n in g.node for name in n.output if name}
-        self._stored = {tensor.name: tensor for graph in graphs for tensor in graph.initializer}
+        self._stored = _stored_in(model)
         self._shapes: dict[str, Shape | None] = {}
         self._values: dict[str, Array | None] = {}
+
+    @cached_property
+    def read(self) -> set[str]:
+        """The tensors that a node or an output uses."""
+        graph = self.model.graph
+        return {value.name for value in graph.output}.union(*map(names_read, graph.node))
 
     def shape(self, name: str) -> Shape | None:
         if name not in self._shapes:
@@ -99,11 +122,9 @@ class Source:
         if shape is None or count(shape) > _MAX_EVALUATED:
             pass
         elif name in self._stored:
-            value = self._read(self._stored[name])
+            value = self._read(name, self._stored[name])
         elif fact.dtype and fact.values and all(type(each) is int for each in fact.values):
             value = np.array(fact.values).astype(fact.dtype.numpy_dtype()).reshape(shape)
-        elif node is not None and (stored := _constant_of(node)) is not None:
-            value = self._read(stored)
         elif node and not (fact.from_data or node.op_type in RANDOM_OPERATORS or subgraphs(node)):
             if needed := [each for each in node.input if each and each not in self._values]:
                 return needed
@@ -111,17 +132,20 @@ class Source:
         self._values[name] = value if value is not None and value.shape == shape else None
         return []
 
-    def _read(self, tensor: TensorProto) -> Array | None:
+    def _read(self, name: str, tensor: TensorProto) -> Array | None:
         if tensor.data_location == TensorProto.EXTERNAL:
-            data = ExternalData.beside(tensor, self.path)
-            raw = data.read(min(data.size(), 16 * count(tuple(tensor.dims))))
-            if data.length is None:
-                raw = raw[: count(tuple(tensor.dims)) * _item_size(tensor)]
+            dtype = BY_ONNX_CODE[tensor.data_type]
+            raw = ExternalData.beside(tensor, self.path).read(dtype.packed_bytes(prod(tensor.dims)))
             tensor = TensorProto(data_type=tensor.data_type, dims=tensor.dims, raw_data=raw)
         try:
             return numpy_helper.to_array(tensor)
-        except ValueError:  # the model was read without its weights
-            return None
+        except ValueError:  # a dry run is given the model without its weights
+            whole = self._on_disk.get(name)
+            return None if whole is None or whole == tensor else self._read(name, whole)
+
+    @cached_property
+    def _on_disk(self) -> dict[str, TensorProto]:
+        return _stored_in(read_whole(self.path))
 
     def _run(self, node: NodeProto, name: str) -> Array | None:
         from onnx.reference import ReferenceEvaluator
@@ -137,19 +161,17 @@ class Source:
             return None
 
 
-def _as_graph(node: NodeProto) -> Any:
+def _as_graph(node: NodeProto) -> GraphProto:
     """The evaluator takes an opset only with a graph."""
-    from onnx import GraphProto
-
-    inputs = [{"name": name} for name in dict.fromkeys(node.input) if name]
-    return GraphProto(node=[node], input=inputs, output=[{"name": n} for n in node.output if n])
-
-
-def _item_size(tensor: TensorProto) -> int:
-    from onnx.helper import tensor_dtype_to_np_dtype
-
-    return int(tensor_dtype_to_np_dtype(tensor.data_type).itemsize)
+    inputs = [ValueInfoProto(name=name) for name in dict.fromkeys(node.input) if name]
+    outputs = [ValueInfoProto(name=name) for name in node.output if name]
+    return GraphProto(node=[node], input=inputs, output=outputs)
 
 
-def _constant_of(node: NodeProto) -> TensorProto | None:
-    return attribute(node, "value") if node.op_type == "Constant" else None
+def _stored_in(model: ModelProto) -> dict[str, TensorProto]:
+    stored: dict[str, TensorProto] = {}
+    for graph in all_graphs(model.graph):
+        stored |= {tensor.name: tensor for tensor in graph.initializer}
+        constants = (node for node in graph.node if node.op_type == "Constant")
+        stored |= {n.output[0]: a.t for n in constants for a in n.attribute if a.name == "value"}
+    return stored

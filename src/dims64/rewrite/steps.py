@@ -51,7 +51,9 @@ def rewritten(
     analysis = analyzed(model, path)
     sizes = sample_sizes(analysis, given)
     _require_runs(analysis, {})
-    if steps.batch and all(c.holds(sizes) for c in analysis.conditions if c.symbols <= sizes.keys()):
+    if steps.batch and all(
+        c.holds(sizes) for c in analysis.conditions if c.symbols <= sizes.keys()
+    ):
         for size in _PROBED_BATCHES:
             _require_runs(analysis, sizes | {steps.batch.name: size})
     return Rewritten(model, steps, analysis, batched, list(dict.fromkeys(changes)), sizes)

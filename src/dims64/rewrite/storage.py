@@ -6,6 +6,7 @@ import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
+from google.protobuf.message import EncodeError
 from onnx import ModelProto, TensorProto
 
 from dims64.core.files import file_errors, replacing, require_apart
@@ -15,6 +16,8 @@ from dims64.messages.framing import MAX_MESSAGE_BYTES
 from dims64.messages.opening import opened
 from dims64.model.weights import stored_tensors
 
+_TOO_LARGE = "the result passes protobuf's limit of 2 GiB; save the model with external data"
+
 
 def read_whole(path: Path) -> ModelProto:
     """With the weights that the file itself holds. External ones stay on disk."""
@@ -23,9 +26,13 @@ def read_whole(path: Path) -> ModelProto:
 
 
 def serialized(model: ModelProto) -> bytes:
-    if model.ByteSize() > MAX_MESSAGE_BYTES:
-        raise ReshapeError("the result passes protobuf's 2 GiB; save the model with external data")
-    return bytes(model.SerializeToString())
+    try:
+        content: bytes = model.SerializeToString()
+    except EncodeError as error:
+        raise ReshapeError(_TOO_LARGE) from error
+    if len(content) > MAX_MESSAGE_BYTES:
+        raise ReshapeError(_TOO_LARGE)
+    return content
 
 
 def write_model(model: ModelProto, source: Path, output: Path) -> list[Path]:

@@ -88,6 +88,7 @@ class _Session:
         options.log_severity_level = 4
         # Fusions depend on which shapes are fixed, and would make the two models round unalike.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.enable_mem_reuse = False  # it trusts declared shapes, which may be the fault
         if isinstance(model, bytes):
             key = "session.model_external_initializers_file_folder_path"
             options.add_session_config_entry(key, str(folder.absolute()))
@@ -116,7 +117,9 @@ def _expected(comparison: Comparison, batches: Sequence[int]) -> list[tuple[str,
             break
         except _CannotRunError as error:
             if len(comparison.given) == len(comparison.shapes):
-                raise UsageError(f"the original does not run on the given inputs: {error}") from error
+                raise UsageError(
+                    f"the original does not run on the given inputs: {error}"
+                ) from error
             if limit == INTEGER_LIMITS[-1]:
                 raise
     trials = [("at the original size", feeds[0], outputs[0])]
@@ -163,7 +166,7 @@ def _batch_of(arrays: Sequence[Array], axis: int, outer: int, frozen: int, count
     shape = rows.shape[1:]
     split = rows.reshape(count, *shape[:axis], outer, shape[axis] // outer, *shape[axis + 1 :])
     joined = np.moveaxis(split, 0, axis + 1)
-    return joined.reshape(*shape[:axis], count * shape[axis], *shape[axis + 1 :]).copy()
+    return np.array(joined.reshape(*shape[:axis], count * shape[axis], *shape[axis + 1 :]))
 
 
 def _difference(comparison: Comparison, expected: Any, actual: Any) -> str | None:

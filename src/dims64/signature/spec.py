@@ -99,5 +99,10 @@ class Declared(TensorSpec, Record):
         return self.shape
 
 
+def is_batch_name(name: object) -> bool:
+    """Whether an axis is called what people call a batch."""
+    return isinstance(name, str) and ("batch" in name.lower() or name.lower() in ("n", "b", "bs"))
+
+
 def can_be_shape_tensor(spec: TensorSpec) -> bool:
     return str(spec.dtype) in _SHAPE_TENSOR_TYPES and spec.value_count is not None

@@ -31,7 +31,8 @@ class Merges:
             if len(axes) == 1:
                 traced[axes[0]] = self._merge(factors)
                 continue
-            parts = self._split(factors, tuple(target[axis] for axis in axes))
+            frozen = tuple(target[axis] for axis in axes)
+            parts = self._split(factors, frozen) or self._split_fixed(factors, frozen)
             parts = parts or _as_given(factors, [given[axis] for axis in axes], axes, target)
             if parts is None:
                 return None
@@ -53,6 +54,23 @@ class Merges:
             } - {None}
             if readings:
                 return readings.pop() if len(readings) == 1 else None
+        return None
+
+    def _split_fixed(self, factors: Sequence[Factor], target: Shape) -> Shape | None:
+        """For a target that cuts a fixed axis at either end, as groups cut channels."""
+        free_sizes = {each.frozen for each in factors if each.frozen != each.free}
+        for end in (0, -1):
+            (size, free), part = factors[end], target[end]
+            is_fixed = isinstance(size, int) and isinstance(part, int) and size == free
+            if (
+                is_fixed
+                and part != size
+                and size % part == 0
+                and (not end or part not in free_sizes)
+            ):
+                cut, rest = Factor(part, part), Factor(size // part, size // part)
+                parts = [*factors[:-1], rest, cut] if end else [cut, rest, *factors[1:]]
+                return self.trace(parts, target, target)
         return None
 
 

@@ -2,20 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from itertools import islice
 from pathlib import Path
 
 from onnx import GraphProto, ModelProto, NodeProto
 
 from dims64.analysis.findings import Findings
 from dims64.analysis.inputs import input_tensor
+from dims64.analysis.node import node_name
 from dims64.analysis.tensor import Shape, TensorFact
 from dims64.analysis.walk import Walk
 from dims64.model.declared import declared_inputs
 from dims64.rewrite.axes.factors import Merges
 from dims64.rewrite.axes.repairs import REPAIRS
 from dims64.rewrite.editor import Editor
-from dims64.rewrite.findings import BlockedError, Change, node_name, refusal
+from dims64.rewrite.findings import BlockedError, Change, refusal
 from dims64.rewrite.graphs import all_nodes, names_read, operator_of, subgraphs
 from dims64.rewrite.interface import InputAxis, declare
 from dims64.rewrite.source import Source, analyzed
@@ -46,7 +46,7 @@ class Tracer:
         self.blockers: list[tuple[NodeProto, str]] = []
         self.changes: list[Change] = []
         self.seen: defaultdict[tuple[int, Extent], dict[Extent, None]] = defaultdict(dict)
-        """For an axis, counted from the last, and a frozen extent: the formulas that stood there."""
+        """By axis, counted from the last, and frozen extent: the formulas that stood there."""
         self.producers: dict[str, NodeProto] = {}
         """In the repaired graph."""
         self._findings = Findings((), ())
@@ -80,20 +80,34 @@ class Tracer:
         if not self._lost.isdisjoint(names_read(node)):
             self._lost.update(filter(None, node.output))
             return
-        known = len(self._findings.conditions)
         try:
             repaired = self._repaired(node)
-            self.editor.nodes.append(repaired)
             self._catch_up()
-            self._require_free(node, list(islice(self._findings.conditions, known, None)))
+            with self._findings.trial():  # a size that is pinned here must stay free for the rest
+                self._walk.graph(GraphProto(node=[repaired]))
+                self._require_free(node, list(self._findings.conditions))
         except BlockedError as error:
             self.blockers.append((node, str(error)))
-            self._lost.update(filter(None, node.output))
+            self._pass_blocker(node)
             return
+        self.editor.nodes.append(repaired)
         if repaired is not node:
             self.changes.append(Change(f"{node.op_type} traced to the axis", node_name(node)))
         for name in node.output:
             self._note(name)
+
+    def _pass_blocker(self, node: NodeProto) -> None:
+        """Goes on where the shape stays, so that later blockers are listed too."""
+        varying = [n for n in node.input if any(map(self.varies, self.fact(n).shape or ()))]
+        for name in filter(None, node.output):
+            like = [each for each in varying if self.source.shape(each) == self.source.shape(name)]
+            if like:
+                dtype = self.source.facts[name].dtype
+                self._walk.tensors[name] = TensorFact(
+                    self.shape(like[0]), from_data=True, dtype=dtype
+                )
+            else:
+                self._lost.add(name)
 
     def _repaired(self, node: NodeProto) -> NodeProto:
         inner = [each for graph in subgraphs(node) for each in all_nodes(graph)]

@@ -16,7 +16,8 @@ def rows_of(array: Array, axis: int, outer: int, count: int) -> Array:
     before, extent, after = array.shape[:axis], array.shape[axis], array.shape[axis + 1 :]
     inner = extent // (outer * count)
     split = array.reshape(prod(before) * outer, count, inner * prod(after))
-    return split.swapaxes(0, 1).reshape(count, *before, outer * inner, *after)
+    rows: Array = split.swapaxes(0, 1).reshape(count, *before, outer * inner, *after)
+    return rows
 
 
 def one_row(array: Array, layout: Layout, frozen: int) -> tuple[Array, Step] | None:

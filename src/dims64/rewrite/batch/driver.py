@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from onnx import GraphProto, ModelProto, ValueInfoProto
 
+from dims64.analysis import Analysis
 from dims64.rewrite.batch.layout import STACKED, Layout, Tensor, layouts_in
 from dims64.rewrite.batch.tracker import Tracker
 from dims64.rewrite.editor import Editor
 from dims64.rewrite.findings import BlockedError, Change, refusal
 from dims64.rewrite.graphs import rename
 from dims64.rewrite.interface import Batch, declare
-from dims64.rewrite.source import Source, analyzed, sizes_taken
+from dims64.rewrite.source import Source, analyzed, frozen_size, sizes_taken
 
 
 class Batched(NamedTuple):
@@ -26,9 +27,11 @@ class Batched(NamedTuple):
 
 
 def make_batch_dynamic(model: ModelProto, path: Path, batch: Batch) -> Batched:
-    """Raises `ReshapeError`, and leaves the model as it was, unless every node lets rows through."""
+    """Raises `ReshapeError`, and leaves the model as it was, if any node blocks the rows."""
     free = analyzed(model, path) if batch.is_declared_dynamic else None
-    frozen = batch.frozen or (free and next(iter(sizes_taken(free, batch.name)), None)) or 1
+    frozen = batch.frozen or (_size_at_export(free, batch.name) if free else 1)
+    if free and frozen_size(free, batch.name):
+        free = None  # it runs at no other batch, so it has no behaviour there to keep
     source = Source(model, path, analyzed(model, path, {batch.name: frozen}))
     inputs = dict(batch.inputs)
 
@@ -56,6 +59,10 @@ def make_batch_dynamic(model: ModelProto, path: Path, batch: Batch) -> Batched:
     return Batched(frozen, inputs, outputs, tracker.changes)
 
 
+def _size_at_export(analysis: Analysis, axis: str) -> int:
+    return frozen_size(analysis, axis) or next(iter(sizes_taken(analysis, axis)), 1)
+
+
 def _demanded_inputs(tracker: Tracker, batch: Batch, known: Mapping[str, int]) -> dict[str, int]:
     """Inputs whose batch is not their first axis, as a recurrent state's is not."""
     return {
@@ -68,7 +75,9 @@ def _demanded_inputs(tracker: Tracker, batch: Batch, known: Mapping[str, int]) -
 def _settings(tracker: Tracker, batch: Batch) -> set[str]:
     """The one-element inputs that a blocking node's operands other than its first come from."""
     source, found, seen = tracker.source, set(), set()
-    pending = list(chain.from_iterable(node.input[1:] or node.input for node, _ in tracker.blockers))
+    pending = list(
+        chain.from_iterable(node.input[1:] or node.input for node, _ in tracker.blockers)
+    )
     while pending:
         if (name := pending.pop()) not in seen and source.shape(name) in ((), (1,)):
             seen.add(name)
@@ -83,6 +92,8 @@ def _output(tracker: Tracker, value: ValueInfoProto, tensor: Tensor) -> Tensor:
     if node is None or value.name in tracker.lost:
         return tensor
     try:
+        if tensor.layout and tracker.source.facts[value.name].items:
+            raise BlockedError("gives a sequence as an output, whose rows cannot be declared")
         layout = _output_layout(tracker, value, tensor)
         tensor = tracker.as_rows(tensor, layout) if layout else tensor
         if tensor.step != 0:
@@ -104,7 +115,9 @@ def _output_layout(tracker: Tracker, value: ValueInfoProto, tensor: Tensor) -> L
     ]
     if layout and mover.frozen > 1:
         return layout
-    if named and not (layout and layout.is_whole_axis and not layout.added and layout.axis in named):
+    if named and not (
+        layout and layout.is_whole_axis and not layout.added and layout.axis in named
+    ):
         return Layout(named[0])
     if layout is None:  # such as a mask of ones, which a caller reads row by row
         is_constant = not tracker.source.facts[value.name].from_data
@@ -123,7 +136,8 @@ def _restore_output_names(graph: GraphProto, editor: Editor, outputs: Mapping[st
     """Gives each output's name to the tensor that now holds its values."""
     holders = {name: tensor.name for name, tensor in outputs.items() if tensor.name != name}
     names = {name: editor.name(name) for name in holders}
-    fixed = {value.name for value in (*graph.input, *graph.output, *graph.initializer)}
+    fixed = {value.name for value in (*graph.input, *graph.output)}
+    fixed.update(tensor.name for tensor in graph.initializer)
     copies = {}
     for name, holder in holders.items():
         if holder in fixed or holder in names:

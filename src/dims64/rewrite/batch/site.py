@@ -25,6 +25,7 @@ broadcasts may have more labels than axes; they are matched from the last.
 MIXES = "works along the batch axis, which mixes its rows"
 ALL = range(1 << 30)
 _NEW_AXIS = "new axis"
+_ONLY_COPY = ("Concat", "Expand", "Tile", "Unsqueeze")
 _REPEAT_COST, _TILE_COST = 2, 8
 
 
@@ -178,6 +179,7 @@ class Site:
         for index, layout in layouts.items():
             # Without rows among the operands, there would be nothing to broadcast against.
             may_narrow = index in broadcasts and not self.wanted
+            self._require_same_meaning(index, layout)
             tensor = self.scope.as_rows(self.operands[index], layout, may_narrow)
             if tensor.name != self.operands[index].name and not self.change:
                 moved = self.has_rows(index)
@@ -189,6 +191,17 @@ class Site:
             self.layouts = [Layout(each.index(carrier.label), *carrier[1:]) for each in outputs]
         return carrier
 
+    def _require_same_meaning(self, index: int, layout: Layout) -> None:
+        """Where the original takes any batch and mixes its rows, parting them would change it."""
+        old = self.operands[index].layout
+        if old and old != layout and not old.added and self.operator not in _ONLY_COPY:
+            self.require_frozen(index, old.axis)
+
+    def require_frozen(self, index: int, axis: int) -> None:
+        """For a rule that keeps within a row what the node does along this axis."""
+        if self.scope.is_free_batch(self.node.input[index], axis):
+            raise BlockedError(MIXES)
+
     def _carriers(
         self, operands: Mapping[int, Labels], outputs: Sequence[Labels], stacks: bool
     ) -> Iterator[tuple[float, Carrier]]:
@@ -198,8 +211,6 @@ class Site:
         for index, labels in operands.items():
             if (layout := self.operands[index].layout) and not layout.added:
                 label = labels[len(labels) - self.rank(index) + layout.axis]
-                if label is None and self.scope.is_free_batch(self.node.input[index], layout.axis):
-                    raise BlockedError(MIXES)
                 present.append(Carrier(label, layout.outer, layout.inner))
         others = [Carrier(label, 1, n) for label, n in extents.items()] if self.frozen == 1 else []
         for is_other, carriers in enumerate((present, others)):
@@ -208,7 +219,10 @@ class Site:
                 is_free = label is not None and all(label in each for each in outputs)
                 if is_free and extents[label] == outer * self.frozen * inner:
                     # Away from the first axis, the rows are likely to be in a later node's way.
-                    yield is_other * (0.1 if inner == 1 and label == outputs[0][0] else 0.3), carrier
+                    yield (
+                        is_other * (0.1 if inner == 1 and label == outputs[0][0] else 0.3),
+                        carrier,
+                    )
         if stacks and self.frozen == 1 and max(map(len, (*outputs, *operands.values()))) < MAX_RANK:
             yield 0.2, Carrier(_NEW_AXIS)
 

@@ -6,13 +6,14 @@ from functools import cached_property
 from onnx import GraphProto, NodeProto, helper
 
 from dims64.analysis import Analysis
+from dims64.analysis.node import node_name
 from dims64.rewrite.batch import rules  # noqa: F401  (importing them registers them)
 from dims64.rewrite.batch.baked import narrowed, one_row
 from dims64.rewrite.batch.layout import Layout, Tensor
 from dims64.rewrite.batch.moves import Mover
 from dims64.rewrite.batch.site import RULES, Site
 from dims64.rewrite.editor import Editor
-from dims64.rewrite.findings import BlockedError, Change, node_name
+from dims64.rewrite.findings import BlockedError, Change
 from dims64.rewrite.graphs import edited, names_read, operator_of, subgraphs
 from dims64.rewrite.source import Source
 from dims64.symbolic import TDim
@@ -194,7 +195,7 @@ class Tracker:
         if is_copy:  # the shared original may have other readers
             node.name = self.editor.name(site.operator)
             node.output[:] = [name and self.editor.name(name) for name in node.output]
-        if any(node.output[len(site.layouts) :]):
+        if not self.source.read.isdisjoint(filter(None, node.output[len(site.layouts) :])):
             raise BlockedError("has an output whose rows cannot be followed")
         self.editor.nodes.append(node)
         return [

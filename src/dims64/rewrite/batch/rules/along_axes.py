@@ -1,7 +1,7 @@
 """Operators that work along some axes, and treat all others alike."""
 
 from dims64.rewrite.batch.layout import STACKED, Layout
-from dims64.rewrite.batch.site import MIXES, Site, free_except, rule
+from dims64.rewrite.batch.site import Site, free_except, rule
 from dims64.rewrite.findings import BlockedError
 
 _WITHIN_A_ROW = "kept within a row"
@@ -32,7 +32,7 @@ def along_one_axis(site: Site) -> None:
 
 @rule("CumSum CumProd")
 def cumulative(site: Site) -> None:
-    (axis,) = site.axes(1, site.rank()) or ()
+    (axis,) = site.axes(1, site.rank()) or [0]
     labels = free_except(site.rank(), [axis])
     if site.align({0: labels}, [labels], stacks=True).is_stacked:
         site.set_input(1, site.editor.constant(axis + 1))
@@ -60,8 +60,8 @@ def reduction(site: Site) -> None:
     if site.frozen == 1 and layout and layout.is_whole_axis and not layout.added:
         others = [axis for axis in axes if axis != layout.axis]
         if layout.axis in axes and others and (keeps_axes or layout.axis == 0):
-            if named and site.scope.is_free_batch(site.node.input[0], layout.axis):
-                raise BlockedError(MIXES)
+            if named:
+                site.require_frozen(0, layout.axis)
             site.set_integers(1, "axes", others, since)
             site.layouts = [Layout(layout.axis) if keeps_axes else STACKED]
             site.change = _WITHIN_A_ROW

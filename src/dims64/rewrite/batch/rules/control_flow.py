@@ -126,7 +126,9 @@ def _fitted(
         if layout:
             padded = (1,) * layout.added + tensor.shape
             if padded[layout.axis : layout.axis + 1] != (layout.extent(site.frozen),):
-                raise BlockedError("gives tensors whose batch axis changes from one pass to another")
+                raise BlockedError(
+                    "gives tensors whose batch axis changes from one pass to another"
+                )
             tensor = site.scope.as_rows(tensor, layout)
         if tensor.step != 0:
             raise BlockedError("gives a row's place in the batch")

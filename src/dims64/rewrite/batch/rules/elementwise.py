@@ -40,8 +40,8 @@ def cast_like(site: Site) -> None:
 
 
 @rule(
-    """And BitShift BitwiseAnd BitwiseOr BitwiseXor Div Equal Greater GreaterOrEqual Less LessOrEqual
-    Max Mean Min Mod Or Pow PRelu Sum Where Xor"""
+    """And BitShift BitwiseAnd BitwiseOr BitwiseXor Div Equal Greater GreaterOrEqual Less
+    LessOrEqual Max Mean Min Mod Or Pow PRelu Sum Where Xor"""
 )
 def broadcasting(site: Site) -> None:
     if site.attribute("axis") is not None:

@@ -21,8 +21,6 @@ def gather(site: Site) -> None:
     if data.layout and (site.has_rows(1) or (on_rows and site.frozen > 1)):
         _gather_own_rows(site, axis)
     elif on_rows and data.shape[axis] == 1 and count(site.shape(1)) == 1:
-        if site.scope.is_free_batch(site.node.input[0], axis):
-            raise BlockedError("takes only one row of the batch")
         as_reshape(site, prefers_stack=True)
     else:
         own, picked = free_except(site.rank(), [axis]), [f"index {i}" for i in range(rank)]
@@ -83,7 +81,9 @@ def _set_indices(
     if str(dtype) != "int64":
         name = editor.add("Cast", name, to=7)
     if not is_normal:  # a negative index counts from the end of its own row
-        name = editor.add("Mod", name, editor.vector(extents) if width else editor.scalar(data.inner))
+        name = editor.add(
+            "Mod", name, editor.vector(extents) if width else editor.scalar(data.inner)
+        )
     offsets = site.mover.row_offsets(layout, len(indices.shape), 1 if width else data.inner)
     if width:
         offsets = editor.add("Mul", offsets, editor.vector(steps))
@@ -131,7 +131,9 @@ def _own_indices(
     return indices.name, layout, not width
 
 
-def _found_in_shared(site: Site, indices: Tensor, lead: tuple[Extent, ...]) -> tuple[Tensor, Layout]:
+def _found_in_shared(
+    site: Site, indices: Tensor, lead: tuple[Extent, ...]
+) -> tuple[Tensor, Layout]:
     """Indices that are computed from dynamic sizes are tried with the batch first."""
     if not lead or (inner := lead[0] // site.frozen) * site.frozen != lead[0]:
         raise BlockedError(_OTHER_ROWS)
@@ -197,7 +199,9 @@ def scatter_nd(site: Site) -> None:
         site.align({0: own, 2: [*[None] * lead, *own[width:]]}, [own])
     else:
         if site.frozen > 1 and data is None:
-            site.operands[0] = site.scope.as_rows(site.operands[0], site.wanted or _first_batch(site, width))
+            site.operands[0] = site.scope.as_rows(
+                site.operands[0], site.wanted or _first_batch(site, width)
+            )
         current = site.operands[0].layout
         is_indexed = current is not None and not current.added and current.axis < width
         data = _data_on(site, current.axis if current and is_indexed else 0)

@@ -1,6 +1,6 @@
 """Operators whose specification gives them a batch axis."""
 
-from dims64.rewrite.batch.site import MIXES, Labels, Site, free_except, only, rule
+from dims64.rewrite.batch.site import Labels, Site, free_except, only, rule
 from dims64.rewrite.findings import BlockedError
 
 # For each operator, the inputs that start with the batch, and those of them that may broadcast.
@@ -41,9 +41,10 @@ def batch_first(site: Site) -> None:
 @rule("MaxPool BatchNormalization")
 def first_output_only(site: Site) -> None:
     """Their other outputs, indices and statistics, run over the whole batch."""
-    if any(site.node.output[1:]) or site.attribute("training_mode"):
-        raise BlockedError(MIXES)
-    _batch_first(site, (0,))
+    is_training = site.operator == "BatchNormalization" and any(site.node.output[1:])
+    if is_training or site.attribute("training_mode"):
+        raise BlockedError("takes its statistics from the whole batch; export it in eval mode")
+    site.align({0: only(site.rank())}, [only(site.rank())])
 
 
 @rule("AffineGrid")
@@ -101,7 +102,8 @@ def microsoft_rotary_embedding(site: Site) -> None:
 @rule("com.microsoft::Attention")
 def microsoft_attention(site: Site) -> None:
     _require_mask_by_row(site, 3)
-    operands = {i: only(site.rank(i), int(i == 4)) for i in (0, 3, 4, 5) if i in site.operands}
+    axes = {0: 0, 3: 0, 4: 1, 5: 0}  # its past holds keys and values on a first axis
+    operands = {i: only(site.rank(i), axis) for i, axis in axes.items() if i in site.operands}
     site.align(operands, _outputs(site, 0, 1), broadcasts=(5,))
 
 

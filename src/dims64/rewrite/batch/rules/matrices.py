@@ -32,6 +32,9 @@ def _with_vector(site: Site) -> None:
     """A batch of vectors would be read as one matrix, so each becomes a matrix of its own."""
     if site.frozen != 1 or site.operator != "MatMul":
         raise BlockedError("sums over the rows of the batch")
+    for index, tensor in site.operands.items():
+        if tensor.layout and len(tensor.shape) == 1:
+            site.require_frozen(index, 0)
     mover, rank, names = site.mover, max(site.rank(0), site.rank(1), 2), []
     for index, tensor in site.operands.items():
         shape = (*tensor.shape, 1) if index and len(tensor.shape) == 1 else tensor.shape
@@ -81,7 +84,9 @@ def gemm(site: Site) -> None:
     def scaled(name: str, factor: str) -> str:
         if (value := site.attribute(factor, 1.0)) == 1:
             return name
-        return editor.add("Mul", name, editor.constant(value, dtype.numpy_dtype() if dtype else np.float32))
+        return editor.add(
+            "Mul", name, editor.constant(value, dtype.numpy_dtype() if dtype else np.float32)
+        )
 
     name = scaled(editor.add("MatMul", matrix(0, "transA"), matrix(1, "transB")), "alpha")
     if 2 in site.operands:

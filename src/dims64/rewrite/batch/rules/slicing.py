@@ -26,7 +26,9 @@ def concat(site: Site) -> None:
     if len(steps) == 1 and not isinstance(site.operands[0].step, tuple):
         site.step = site.operands[0].step
     elif axis == rank - 1 and isinstance(site.result_shape()[-1], int):
-        columns = [t.step if isinstance(t.step, tuple) else (t.step,) * int(t.shape[-1]) for t in tensors]
+        columns = [
+            t.step if isinstance(t.step, tuple) else (t.step,) * int(t.shape[-1]) for t in tensors
+        ]
         site.step = tuple(step for each in columns for step in each)
     else:
         raise BlockedError("joins indices into the batch with other values")
@@ -131,9 +133,9 @@ def _set_axes(site: Site, axes: Sequence[int]) -> None:
 def _leave_out(site: Site, axes: Sequence[int], axis: object) -> None:
     """For an axis that was taken whole, by bounds that hold only for the frozen batch."""
     editor, kept = site.editor, [i for i, each in enumerate(axes) if each != axis]
-    if len(axes) == 1 and site.source.extents(site.node.input[2] if site.node.input[2:] else "") == [INT64_MAX]:
-        if site.source.extents(site.node.input[1]) == [0]:
-            return
+    bounds = [site.source.extents(name) for name in site.node.input[1:3]]
+    if bounds == [[0], [INT64_MAX]]:
+        return
     site.change = "Slice's bounds"
     if not kept:
         site.become("Identity", site.operands[0].name)
@@ -154,7 +156,7 @@ def _slice_batches(site: Site, layout: Layout, axes: Sequence[int], steps: Seque
     extent = site.shape()[layout.axis]
     if len(axes) > 1 or steps[0] != 1 or not isinstance(extent, int):
         raise BlockedError(MIXES)
-    (start,) = site.source.integers(site.node, 1, "starts") or ()
+    (start,) = site.source.integers(site.node, 1, "starts") or [0]
     first = _in_batches(site, slice(start, None).indices(extent)[0])
     site.results = [cut_batches(site, first, _in_batches(site, site.result_shape()[layout.axis]))]
 

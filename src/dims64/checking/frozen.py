@@ -1,0 +1,233 @@
+"""Finds the node that froze a size, and offers `dims64 reshape` where a dry run succeeds.
+
+Only that dry run loads the rewriter, and with it NumPy, so a sound model never pays for it.
+"""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from dims64.analysis import Analysis
+from dims64.analysis.node import node_name
+from dims64.core.warning import warn
+from dims64.errors import Dims64Error, ProfileError
+from dims64.model.file import OnnxModel
+from dims64.model.schema import ModelProto, NodeProto
+from dims64.profile.checked import Checked
+from dims64.profile.profile import Profile
+from dims64.profile.ranges import Range, sizes_at
+from dims64.profile.resolve import Resolution
+from dims64.signature.signature import Place, Signature
+from dims64.signature.spec import Declared, is_batch_name
+from dims64.symbolic import TDim
+from dims64.symbolic.condition import first_broken
+from dims64.symbolic.sizes import accepted_sizes
+
+_HOLD_SIZES = frozenset(("ConstantOfShape", "Expand", "Range", "Reshape", "Resize", "Tile"))
+
+
+class FrozenSizes:
+    """What `check` has to say about a model's frozen sizes, given the user's ranges."""
+
+    def __init__(
+        self,
+        model: OnnxModel,
+        analysis: Analysis,
+        inputs: Sequence[Declared],
+        profiles: Sequence[Profile],
+    ) -> None:
+        self._model, self._analysis, self._profiles = model, analysis, profiles
+        self._inputs = inputs
+
+    @cached_property
+    def _signature(self) -> Signature:
+        return Signature(self._inputs)
+
+    @cached_property
+    def _resolutions(self) -> list[Resolution]:
+        return [Resolution(profile, self._signature) for profile in self._profiles]
+
+    @cached_property
+    def _producers(self) -> dict[str, NodeProto]:
+        return {name: node for node in self._model.proto.graph.node for name in node.output}
+
+    def with_warnings(self, checked: Checked) -> Checked:
+        for note in self._warnings():
+            warn(note)
+            checked = replace(checked, warnings=(*checked.warnings, note))
+        return checked
+
+    def _warnings(self) -> Iterator[str]:
+        """One for the first output whose declared shape is wrong at a min, opt or max."""
+        wrong = [(spec, why) for spec in self._model.outputs if (why := self._disagreement(spec))]
+        for spec, (declared, computed) in wrong[:1]:
+            text = f"output {spec.name!r} is declared {spec.shape_text()}, "
+            text += f"but is {self._analysis.outputs[spec.name]}"
+            if len(wrong) > 1:
+                text += f"; {len(wrong) - 1} more differ from what they declare"
+            size = None if computed is None else computed.as_int()
+            if isinstance(declared, str) and size is not None:
+                if blame := self._blame([spec.name], declared, size):
+                    text += blame + self._offer_for_axis(declared)
+            elif isinstance(declared, int) and computed is not None and size is None:
+                text += f"\n  {declared} holds at one size only; size its buffer by {computed}"
+            yield text
+
+    def _disagreement(self, spec: Declared) -> tuple[int | str | None, TDim | None] | None:
+        """The first declared extent that is wrong, and the computed one."""
+        computed = self._analysis.outputs[spec.name].dims
+        if not spec.shape or computed is None:
+            return None
+        if len(spec.shape) != len(computed):
+            return None, None
+        for declared, extent in zip(spec.shape, computed, strict=True):
+            if extent is None or declared is None or extent == declared or str(extent) == declared:
+                continue
+            claimed = TDim.symbol(declared) if isinstance(declared, str) else TDim(declared)
+            if not claimed.symbols <= self._signature.places.keys():
+                continue  # a name of the output's own, which claims nothing
+            for point in self._points():
+                is_known = claimed.symbols | extent.symbols <= point.keys()
+                runs = is_known and not self._analysis.broken_at(point)
+                if runs and claimed.evaluate(point) != extent.evaluate(point):
+                    return declared, extent
+        return None
+
+    def _points(self) -> Iterator[dict[str, int]]:
+        sound = (each for each in self._resolutions if not each.faults)
+        return (sizes_at(each.axes, end) for each in sound for end in Range._fields)
+
+    def explained(self, error: ProfileError) -> ProfileError:
+        """The same faults, with the cause and the cure added to those that a frozen size causes."""
+        faults = list(error.faults)
+        for part, addition in (*self._fixed_axes(), *self._frozen_inside(), *self._tied_axes()):
+            matching = [index for index, fault in enumerate(faults) if part in fault]
+            if matching and addition not in faults[matching[-1]]:
+                faults[matching[-1]] += addition
+        return ProfileError(*faults)
+
+    def _fixed_axes(self) -> Iterator[tuple[str, str]]:
+        """Each gives a part of a fault, and what to add to that fault."""
+        fixed = {at: each for r in self._resolutions for at, each in r.fixed_axes.items()}
+        keys = (key for profile in self._profiles for key in profile.axes)
+        unknown = [k for k in keys if is_batch_name(k) and k not in self._signature.spellings]
+        firsts = [fault for place, (fault, _) in fixed.items() if place.position == 0]
+        firsts += map(repr, unknown)
+        others = {place: each for place, each in fixed.items() if place.position}
+        names: dict[tuple[object, Range, int], str] = {}
+        axes = {
+            _slot(place): names.setdefault(
+                (place.variable, sizes, place.position), _new_name(place)
+            )
+            for place, (_, sizes) in others.items()
+        }
+        ranges = {name: key[1] for key, name in names.items()}
+        if axes and (offer := self._offer(bool(firsts), axes, ranges)):
+            yield list(others.values())[-1][0], offer
+        elif firsts:
+            yield firsts[-1], self._offer(True, {}, {})
+
+    def _frozen_inside(self) -> Iterator[tuple[str, str]]:
+        accepted = accepted_sizes(self._analysis.conditions, self._signature.domains)
+        for name, axis in accepted.axes.items():
+            # A constant that is broadcast against the axis also lets it be 1.
+            if not axis.sizes or len(axis.sizes) > 1 + (1 in axis.sizes):
+                continue
+            asked = (r.axes[name] for r in self._resolutions if name in r.axes)
+            wrong = [size for sizes in asked for size in sizes if size not in axis.sizes]
+            own = [each for each in self._analysis.conditions if each.symbols == {name}]
+            if wrong and (broken := first_broken(own, {name: wrong[-1]})):
+                node = next(
+                    (n for n in self._producers.values() if node_name(n) == broken.node), None
+                )
+                blame = ""
+                if node is not None and node.op_type not in _HOLD_SIZES:
+                    blame = self._blame(node.input, name, axis.sizes.greatest)
+                yield broken.node, blame + self._offer_for_axis(name)
+
+    def _tied_axes(self) -> Iterator[tuple[str, str]]:
+        for resolution in self._resolutions:
+            names: dict[tuple[object, Range], str] = {}
+            axes = {
+                _slot(place): names.setdefault((place.variable, sizes), _new_name(place))
+                for place, (_, sizes) in resolution.tied_axes.items()
+                if place != self._signature.places[str(place.variable)][0]
+            }
+            ranges = resolution.axes | {name: key[1] for key, name in names.items()}
+            if axes and (offer := self._offer(False, axes, ranges, "to untie them")):
+                fault, _ = list(resolution.tied_axes.values())[-1]
+                yield fault, f"\n  only the name ties them, and the graph does not{offer}"
+
+    def _blame(self, tensors: Sequence[str], axis: str, size: int) -> str:
+        """Follows a tensor that has `size` in place of the axis back to where that size is made."""
+        symbol, blamed = TDim.symbol(axis), ""
+        while suspects := [name for name in tensors if self._is_frozen(name, symbol, size)]:
+            name = next((each for each in suspects if each in self._producers), suspects[0])
+            node, shape = self._producers.get(name), self._analysis.shape(name)
+            if node is None or node.op_type == "Constant":
+                is_input = name in self._signature.inputs
+                return "" if is_input else f"\n  {size} is frozen in the constant {name!r}, {shape}"
+            tensors = node.input[:1] if node.op_type in _HOLD_SIZES else node.input
+            if node.op_type in _HOLD_SIZES:
+                blamed = (
+                    f"\n  {size} is frozen in {node.input[-1]!r}, "
+                    f"from which {node_name(node)} makes {shape}"
+                )
+            else:
+                blamed = ""
+        return blamed
+
+    def _is_frozen(self, tensor: str, symbol: TDim, size: int) -> bool:
+        extents = (self._analysis.shape(tensor).dims or ()) if tensor else ()
+        return TDim(size) in extents and symbol not in extents
+
+    def _offer_for_axis(self, name: str) -> str:
+        if all(place.position == 0 for place in self._signature.places[name]) or is_batch_name(
+            name
+        ):
+            return self._offer(True, {}, {}, must_free=name)
+        asked = [each.axes[name] for each in self._resolutions if name in each.axes]
+        return self._offer(False, {name: name}, {name: asked[-1]} if asked else {})
+
+    def _offer(
+        self,
+        batch: bool,
+        axes: Mapping[str, str],
+        ranges: Mapping[str, Range],
+        purpose: str = "to make it dynamic",
+        must_free: str | None = None,
+    ) -> str:
+        """A line with the command, if its result would run over `ranges`."""
+        from dims64.rewrite.steps import rewritten
+
+        path, copy = self._model.path, ModelProto()
+        copy.CopyFrom(self._model.proto)
+        try:
+            result = rewritten(copy, path, batch, axes)
+        except Dims64Error:
+            return ""
+        if must_free and (not result.plan.batch or result.plan.batch.name != must_free):
+            return ""
+        points = (sizes_at(ranges, end) for end in Range._fields)
+        known = [each for each in result.analysis.conditions if each.symbols <= ranges.keys()]
+        if not path.is_file() or any(first_broken(known, point) for point in points):
+            return ""
+        words = ["dims64", "reshape", _as_word(str(path)), *["--batch"] * batch]
+        for text in (f"{key}={name}" for key, name in axes.items()):
+            words += [f"--axis={text}"] if text.startswith("-") else ["--axis", text]
+        words += ["-o", _as_word(str(path.with_name(f"{path.stem}.dynamic.onnx")))]
+        return f"\n  {purpose}: {shlex.join(words)}"
+
+
+def _slot(place: Place) -> str:
+    return place.owner.slot(place.position)
+
+
+def _new_name(place: Place) -> str:
+    return re.sub(r"\W|batch", "_", f"{place.owner.name}_{place.position}", flags=re.IGNORECASE)
+
+
+def _as_word(path: str) -> str:
+    return f"./{path}" if path.startswith("-") else path
