@@ -86,7 +86,12 @@ def plan(model: ModelProto, path: Path, batch: bool, axes: Mapping[str, int | st
         if isinstance(value, int) and isinstance(old := current(axis), int) and old != value:
             name = BATCH if axis.position == 0 else f"resized_{old}_to_{value}"
             wanted[axis], result.pinned_again[name] = name, value
-    on_batch = {axis: name for axis, name in wanted.items() if is_batch_name(name)}
+    for axis, value in list(wanted.items()) if batch else ():
+        if isinstance(value, int) and _is_first_axis(specs, axis):
+            wanted[axis], result.pinned_again[BATCH] = BATCH, value
+    # With `batch`, a name for the first input's first axis is the batch's name.
+    batch_names = {v for axis, v in wanted.items() if batch and _is_first_axis(specs, axis)}
+    on_batch = {axis: v for axis, v in wanted.items() if is_batch_name(v) or v in batch_names}
     # Renaming a dynamic axis is no reason to rewrite the graph.
     if batch or any(isinstance(current(axis), int) for axis in on_batch):
         result.batch = _batch(model, specs, on_batch, wanted, automatic=batch)
@@ -112,6 +117,10 @@ def plan(model: ModelProto, path: Path, batch: bool, axes: Mapping[str, int | st
                     "give each a name of its own"
                 )
     return result
+
+
+def _is_first_axis(specs: Mapping[str, Declared], axis: InputAxis) -> bool:
+    return axis == (next(iter(specs)), 0)
 
 
 def _read_value(key: str, value: int | str) -> int | str:

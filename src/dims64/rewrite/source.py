@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, numpy_helper
 
+from dims64.analysis.node import node_name
 from dims64.analysis.result import Analysis, tensor_facts
 from dims64.analysis.tensor import Shape, TensorFact, count, numbers
 from dims64.core.element_types import BY_ONNX_CODE
@@ -22,6 +23,7 @@ from dims64.rewrite.graphs import (
     all_graphs,
     attribute,
     names_read,
+    operator_of,
     opset_of,
     subgraphs,
 )
@@ -75,6 +77,15 @@ class Source:
         """The tensors that a node or an output uses."""
         graph = self.model.graph
         return {value.name for value in graph.output}.union(*map(names_read, graph.node))
+
+    def unsupported(self, node: NodeProto) -> str | None:
+        """Why no shape is known for a node's output. Rules are written for valid nodes only."""
+        facts = [self.facts.get(name) for name in node.output if name]
+        if all(fact and (fact.shape is not None or fact.items) for fact in facts):
+            return None
+        name = node_name(node, operator_of(node))
+        reasons = (f": {each.reason}" for each in self.analysis.unseen if each.node == name)
+        return f"has an output whose shape could not be worked out{next(reasons, '')}"
 
     def shape(self, name: str) -> Shape | None:
         if name not in self._shapes:

@@ -113,6 +113,10 @@ class Tracer:
         inner = [each for graph in subgraphs(node) for each in all_nodes(graph)]
         if any(each.op_type in _HOLD_SIZES for each in inner) and self._is_reached(node):
             raise BlockedError("has a subgraph, in which only a batch can be followed")
+        if (why := self.source.unsupported(node)) and self._is_reached(node):
+            raise BlockedError(why)
+        if why:
+            return node
         repair = REPAIRS.get(operator_of(node))
         return (repair and repair(self, node)) or node
 

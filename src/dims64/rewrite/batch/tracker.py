@@ -171,6 +171,8 @@ class Tracker:
             raise BlockedError(
                 _WITHOUT_RULE.get(operator, "is not known to keep the rows of a batch apart")
             )
+        if why := self.source.unsupported(node):
+            raise BlockedError(why)
         site = Site(node, self, wanted)
         apply, takes_offsets = RULES[operator]
         apply(site)

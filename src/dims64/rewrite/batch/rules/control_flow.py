@@ -1,4 +1,4 @@
-"""If, Loop and Scan. All rows must take the same way through them."""
+"""If, Loop and Scan."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,16 +7,21 @@ from onnx import GraphProto, NodeProto, ValueInfoProto
 from dims64.rewrite.batch.layout import STACKED, Layout, Tensor
 from dims64.rewrite.batch.site import Site, free_except, rule
 from dims64.rewrite.findings import BlockedError
-from dims64.rewrite.graphs import edited, set_nodes
+from dims64.rewrite.graphs import all_nodes, edited, set_nodes
 
 _OWN_WAY = "is steered by data, so each row may take its own way through it"
+_MAY_FAIL = frozenset(
+    """Gather GatherElements GatherND Loop Mod ScatterElements ScatterND SequenceAt""".split()  # noqa: SIM905
+)
+"""A branch with one of these may rely on its condition, as to keep an index in range."""
 
 
 @rule("If")
 def branch(site: Site) -> None:
-    if site.has_rows(0):
-        raise BlockedError(_OWN_WAY)
     graphs = {name: site.attribute(name) for name in ("then_branch", "else_branch")}
+    if site.has_rows(0):
+        _run_both(site, list(graphs.values()))
+        return
     test = site.source.extents(site.node.input[0])
     if test and isinstance(test[0], int):  # settled by the frozen sizes, as PyTorch's squeeze is
         taken = graphs["then_branch" if test[0] else "else_branch"]
@@ -33,6 +38,26 @@ def branch(site: Site) -> None:
         with site.editor.subgraph() as nodes:
             outputs = _fitted(site, site.scope.follow(graph, {}), site.layouts)
         site.attributes[name] = _rebuilt(site, graph, nodes, {}, outputs)
+
+
+def _run_both(site: Site, graphs: Sequence[GraphProto]) -> None:
+    """Where each row chooses for itself, both branches run, and Where picks the row's result."""
+    if any(node.op_type in _MAY_FAIL for graph in graphs for node in all_nodes(graph)):
+        raise BlockedError(_OWN_WAY)
+    site.editor.initializers += (tensor for graph in graphs for tensor in graph.initializer)
+    mover, branches = site.mover, [site.scope.follow(graph, {}) for graph in graphs]
+    test = mover.move(site.operands[0], STACKED)
+    for name, *pair in zip(site.node.output, *branches, strict=True):
+        shape = site.scope.tensor(name).shape
+        is_flag = str(site.source.facts[name].dtype) == "bool"  # ONNX Runtime's Where takes none
+        if pair[0].shape != pair[1].shape or is_flag:
+            raise BlockedError(_OWN_WAY)
+        layout = Layout(0) if shape[:1] == (1,) else STACKED
+        each_row = layout.shape((1,) * len(shape), mover.batch)
+        choice = mover.reshape(test.name, mover.shape(test), each_row)
+        chosen = site.editor.add("Where", choice, *(mover.move(t, layout).name for t in pair))
+        site.results.append(Tensor(chosen, shape, layout))
+    site.change = "If made a Where"
 
 
 @rule("Loop")

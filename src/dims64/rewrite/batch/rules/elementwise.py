@@ -11,7 +11,7 @@ _BY_PLACE = "computes with a row's place in the batch"
 
 
 @rule(
-    """Abs Acos Acosh Asin Asinh Atan Atanh Bernoulli BitwiseNot Ceil Celu Clip Cos Cosh Dropout Elu
+    """Abs Acos Acosh Asin Asinh Atan Atanh Bernoulli BitwiseNot Ceil Celu Cos Cosh Dropout Elu
     Erf Exp Floor Gelu HardSigmoid HardSwish IsInf IsNaN LeakyRelu Log Mish Neg Not RandomNormalLike
     RandomUniformLike Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt
     Swish Tan Tanh ThresholdedRelu com.microsoft::Gelu com.microsoft::QuickGelu"""
@@ -19,6 +19,21 @@ _BY_PLACE = "computes with a row's place in the batch"
 def unary(site: Site) -> None:
     labels = free_except(site.rank())
     site.align({0: labels}, [labels] * len(site.node.output), stacks=True)
+
+
+@rule("Clip")
+def clip(site: Site) -> None:
+    """Its bounds are scalars, so a row's own bounds need Max and Min."""
+    if not site.has_rows(1) and not site.has_rows(2):
+        unary(site)
+        return
+    labels = free_except(site.rank())
+    site.align(dict.fromkeys(site.operands, labels), [labels], broadcasts=ALL, stacks=True)
+    name = site.operands[0].name
+    for index, operator in ((1, "Max"), (2, "Min")):
+        if index in site.operands:
+            name = site.editor.add(operator, name, site.operands[index].name)
+    site.results, site.change = [Tensor(name, site.shape(), site.layouts[0])], "kept within a row"
 
 
 @rule("Identity Cast", takes_offsets=True)

@@ -2,6 +2,7 @@
 
 from dims64.rewrite.batch.site import Labels, Site, free_except, only, rule
 from dims64.rewrite.findings import BlockedError
+from dims64.rewrite.graphs import all_graphs, all_nodes
 
 # For each operator, the inputs that start with the batch, and those of them that may broadcast.
 _BATCH_FIRST: dict[str, tuple[tuple[int, ...], tuple[int, ...]]] = {
@@ -38,13 +39,41 @@ def batch_first(site: Site) -> None:
     _batch_first(site, *_BATCH_FIRST[domain + site.operator])
 
 
-@rule("MaxPool BatchNormalization")
-def first_output_only(site: Site) -> None:
-    """Their other outputs, indices and statistics, run over the whole batch."""
-    is_training = site.operator == "BatchNormalization" and any(site.node.output[1:])
-    if is_training or site.attribute("training_mode"):
+@rule("BatchNormalization")
+def batch_normalization(site: Site) -> None:
+    if any(site.node.output[1:]) or site.attribute("training_mode"):
         raise BlockedError("takes its statistics from the whole batch; export it in eval mode")
-    site.align({0: only(site.rank())}, [only(site.rank())])
+    _batch_first(site, (0,))
+
+
+@rule("MaxPool")
+def max_pool(site: Site) -> None:
+    """Its indices count through the whole batch, so only MaxUnpool may read them."""
+    indices = set(site.node.output[1:]) & site.source.read
+    graph = site.source.model.graph
+    readers = [n for n in all_nodes(graph) if not indices.isdisjoint(n.input)] if indices else []
+    graphs = all_graphs(graph) if indices else ()
+    is_output = any(value.name in indices for each in graphs for value in each.output)
+    if is_output or any(node.op_type != "MaxUnpool" for node in readers):
+        raise BlockedError("gives indices that depend on a row's place in the batch")
+    _batch_first(site, (0,))
+
+
+@rule("MaxUnpool")
+def max_unpool(site: Site) -> None:
+    pool = site.source.producers.get(site.node.input[1])
+    is_pools = pool is not None and pool.op_type == "MaxPool" and site.has_rows(1)
+    if not pool or not is_pools or site.source.shape(pool.input[0]) != site.result_shape():
+        raise BlockedError("takes indices that may point into other rows")
+    site.require_shared([2])
+    indices = site.operands[1]
+    _batch_first(site, (0, 1))
+    if site.operands[1] != indices or not indices.layout:
+        raise BlockedError("takes indices that may point into other rows")
+    if 2 in site.operands:
+        sizes = indices.layout.shape(site.result_shape(), site.mover.batch)
+        site.set_input(2, site.editor.vector(sizes))
+        site.change = "sizes made dynamic"
 
 
 @rule("AffineGrid")

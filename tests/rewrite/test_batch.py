@@ -1,0 +1,247 @@
+"""Each pattern that freezes a batch, repaired with no verification and then compared by value."""
+
+import onnx
+import pytest
+from rewrite.rows import assert_same_rows
+from support.oracles import Builder
+
+import dims64
+from dims64 import ReshapeError
+
+# In each graph, FROZEN stands for the batch, and TWICE and THRICE for its multiples.
+ANY_BATCH = {
+    "heads": """(float[FROZEN,4,6] x) => (float[FROZEN,4,6] y)
+        <int64[4] a={FROZEN,4,2,3}, int64[3] b={TWICE,4,3}, int64[3] c={FROZEN,4,6}> {
+        s = Reshape(x,a) t = Transpose<perm=[0,2,1,3]>(s) h = Reshape(t,b)
+        k = Transpose<perm=[0,2,1]>(h) w = MatMul(h,k) p = Softmax(w) o = MatMul(p,h)
+        y = Reshape(o,c) }""",
+    "time first": """(float[FROZEN,3,2] x) => (float[3,FROZEN,2] y)
+        <int64[2] a={THRICE,2}, int64[3] b={3,FROZEN,2}, float[2,2] w={1,2,3,4}> {
+        t = Transpose<perm=[1,0,2]>(x) f = Reshape(t,a) g = Gemm(f,w) y = Reshape(g,b) }""",
+    "class token": """(float[FROZEN,3,2] x) => (float[FROZEN,4,2] y)
+        <float[1,1,2] q={1,2}, int64[3] s={FROZEN,1,2}> {
+        t = Expand(q,s) y = Concat<axis=1>(t,x) }""",
+    "input with no batch": """(float[FROZEN,3] x, float t) => (float[FROZEN,3] y)
+        <int64[2] s={FROZEN,1}> { e = Expand(t,s) c = Cos(e) y = Mul(x,c) }""",
+    "offsets into a flattened tensor": """(float[FROZEN,3,2] x) => (float[FROZEN,2] y)
+        <int64[2] s={THRICE,2}, int64 zero={0}, int64 stop={THRICE}, int64 step={3}> {
+        first = Gather<axis=2>(x,zero) best = ArgMax<axis=1,keepdims=0>(first)
+        offsets = Range(zero,stop,step) at = Add(best,offsets) f = Reshape(x,s)
+        y = Gather(f,at) }""",
+    "offsets by a dynamic length": """(float[FROZEN,L,2] x) => (float[FROZEN,2] y)
+        <int64[2] s={-1,2}, int64 zero={0}, int64 stop={FROZEN}, int64 one={1}> {
+        first = Gather<axis=2>(x,zero) best = ArgMax<axis=1,keepdims=0>(first)
+        rows = Range(zero,stop,one) length = Shape<start=1,end=2>(x) offsets = Mul(rows,length)
+        at = Add(best,offsets) f = Reshape(x,s) y = Gather(f,at) }""",
+    "coordinates": """(float[FROZEN,3] x) => (float[FROZEN] y)
+        <int64 zero={0}, int64 stop={FROZEN}, int64 one={1}, int64[1] last={1}> {
+        best = ArgMax<axis=1>(x) r = Range(zero,stop,one) rows = Unsqueeze(r,last)
+        at = Concat<axis=1>(rows,best) y = GatherND(x,at) }""",
+    "two batches in one": """(float[FROZEN,3] a, float[FROZEN,3] b) => (float[FROZEN,3] y) {
+        both = Concat<axis=0>(a,b) s = Softmax(both) p, q = Split<num_outputs=2>(s)
+        y = Sub(p,q) }""",
+    "slice of the whole batch": """(float[FROZEN,4] x) => (float[FROZEN,2] y)
+        <int64[2] a={0,1}, int64[2] b={FROZEN,3}> { y = Slice(x,a,b) }""",
+    "resize": """(float[FROZEN,1,2,2] x) => (float[FROZEN,1,4,4] y) <int64[4] s={FROZEN,1,4,4}> {
+        y = Resize<mode="linear">(x,,,s) }""",
+    "dynamic length": """(float[FROZEN,L,4] x) => (float[FROZEN,L,2,2] y)
+        <int64[1] n={FROZEN}, int64[2] heads={2,2}, int64[2] ones={1,1}> {
+        length = Shape<start=1,end=2>(x) s = Concat<axis=0>(n,length,heads) r = Reshape(x,s)
+        m = Concat<axis=0>(n,length,ones) mask = ConstantOfShape<value=float[1]{2}>(m)
+        y = Mul(r,mask) }""",
+    "divided by the batch": """(float[FROZEN,3] x) => (float[FROZEN,3] y) {
+        n = Shape<end=1>(x) f = Cast<to=1>(n) y = Div(x,f) }""",
+    "recurrent state": """(float[FROZEN,3,1] x, float[1,FROZEN,1] h) => (float[1,FROZEN,1] y)
+        <float[1,1,1] w={0.5}> {
+        t = Transpose<perm=[1,0,2]>(x) all, y = RNN<hidden_size=1>(t,w,w,,,h) }""",
+    "if": """(float[FROZEN,2,3] x, bool flag) => (float[FROZEN,6] y) <int64[2] s={FROZEN,6}> {
+        y = If(flag) <
+            then_branch = a () => (float[FROZEN,6] o) { o = Reshape(x,s) },
+            else_branch = b () => (float[FROZEN,6] o) { o = ConstantOfShape(s) }> }""",
+    "loop": """(float[FROZEN,3,2] x) => (float[FROZEN,2] y, float[3,FROZEN,2] all)
+        <int64 n={3}, bool go={1}, int64[2] s={FROZEN,2}> {
+        start = ConstantOfShape(s)
+        y, all = Loop(n,go,start) <body = b (int64 i, bool c, float[FROZEN,2] h)
+                => (bool d, float[FROZEN,2] k, float[FROZEN,2] o) {
+            d = Identity(c) step = Gather<axis=1>(x,i) r = Reshape(step,s) k = Add(h,r)
+            o = Tanh(k) }> }""",
+    "scan": """(float[FROZEN,3,2] x) => (float[FROZEN,2] y) <int64[2] s={FROZEN,2}> {
+        start = ConstantOfShape(s)
+        y = Scan(start,x) <num_scan_inputs=1, scan_input_axes=[1],
+            body = b (float[FROZEN,2] h, float[FROZEN,2] e) => (float[FROZEN,2] k) {
+            t = Tanh(h) k = Add(t,e) }> }""",
+    "function on rows and on weights": """(float[FROZEN,2,2] x) => (float[FROZEN,4] y)
+        <float[1,2,2] w={1,2,3,4}> { a = local.flat(x) b = local.flat(w) y = Add(a,b) }
+        <domain: "local", opset_import: ["" : 18]>
+        flat (v) => (o) { s = Constant<value_ints=[-1,4]>() o = Reshape(v,s) }""",
+    "quantized": """(float[FROZEN,2,2] x) => (float[FROZEN,4] y)
+        <float scale={0.1}, int8 zero={0}, int64[2] s={FROZEN,4}> {
+        q = QuantizeLinear(x,scale,zero) d = DequantizeLinear(q,scale,zero) y = Reshape(d,s) }""",
+    "half floats": """(float16[FROZEN,2] x) => (float16[FROZEN,4] y) <int64[2] s={FROZEN,2}> {
+        c = ConstantOfShape(s) h = Cast<to=10>(c) y = Concat<axis=1>(x,h) }""",
+    "sequence": """(float[FROZEN,4] x) => (float[FROZEN,2] y) <int64 two={2}, int64 one={1}> {
+        parts = SplitToSequence<axis=1>(x,two) y = SequenceAt(parts,one) }""",
+    "regions": """(float[FROZEN,1,4,4] x, float[FROZEN,4] box) => (float[FROZEN,1,2,2] y)
+        <int64 zero={0}, int64 stop={FROZEN}, int64 one={1}> { rows = Range(zero,stop,one)
+        y = RoiAlign<output_height=2,output_width=2,sampling_ratio=1>(x,box,rows) }""",
+    "pooled and unpooled": """(float[FROZEN,2,4,4] x) => (float[FROZEN,2,4,4] y)
+        <int64[4] s={FROZEN,2,4,4}> { p, at = MaxPool<kernel_shape=[2,2],strides=[2,2]>(x)
+        y = MaxUnpool<kernel_shape=[2,2],strides=[2,2]>(p,at,s) }""",
+    "fused attention": """(float[FROZEN,3,4] x) => (float[FROZEN,3,4] y) <float[4] g={1,2,3,4}> {
+        a = com.microsoft.MultiHeadAttention<num_heads=2>(x,x,x)
+        n = com.microsoft.SkipLayerNormalization(a,x,g) y = com.microsoft.BiasGelu(n,g) }""",
+}
+
+BATCH_OF_ONE = {
+    "reduction with no axes": """(float[1,3,4] x) => (float[1,3,4] y) {
+        m = ReduceMax<keepdims=0>(x) y = Div(x,m) }""",
+    "scalar output": "(float[1,3] x) => (float y) { y = ReduceSum<keepdims=0>(x) }",
+    "squeezed and put back": """(float[1,3,4] x) => (float[1,3,3] y) <int64[1] z={0}> {
+        s = Squeeze(x) t = Transpose(s) g = MatMul(s,t) p = Softmax<axis=0>(g)
+        y = Unsqueeze(p,z) }""",
+    "top k of the only row": """(float[1,5,2] x) => (float[2,2] y) <int64 z={0}, int64[1] k={2}> {
+        row = Gather(x,z) score = Gather<axis=1>(row,z) v, at = TopK(score,k)
+        y = Gather(row,at) }""",
+    "if on the batch's size": """(float[1,3] x) => (float[3] y) <int64[1] one={1}, int64[1] z={0}> {
+        n = Shape<end=1>(x) is_one = Equal(n,one) y = If(is_one) <
+            then_branch = a () => (float[3] o) { o = Squeeze(x,z) },
+            else_branch = b () => (float[3] p) { p = ReduceMax<keepdims=0>(x,z) }> }""",
+    "if on each row's data": """(float[1,3] x) => (float[1,3] y) <float zero={0}> {
+        s = ReduceSum<keepdims=0>(x) c = Less(s,zero) y = If(c) <
+            then_branch = a () => (float[1,3] o) { o = Neg(x) },
+            else_branch = b () => (float[1,3] p) { p = Relu(x) }> }""",
+    "loop that collects a scalar": """(float[1,3] x) => (float[3] y) <int64 n={3}, bool go={1}> {
+        y = Loop(n,go) <body = b (int64 i, bool c) => (bool d, float o) {
+            d = Identity(c) e = Gather<axis=1>(x,i) o = ReduceSum<keepdims=0>(e) }> }""",
+    "empty cache": """(float[1,2,3] x, float[1,0,3] past) => (float[1,6] y) <int64[2] s={1,6}> {
+        c = Concat<axis=1>(past,x) y = Reshape(c,s) }""",
+    "clipped to its own mean": """(float[1,3] x) => (float[1,3] y) {
+        m = ReduceMean<keepdims=0>(x) y = Clip(x,m) }""",
+    "a setting of one element": """(float[1,3] x, float[1] fill) => (float[1,4] y)
+        <int64[4] p={0,0,0,1}> { s = Squeeze(fill) y = Pad(x,p,s) }""",
+}
+
+
+def filled(text, frozen):
+    for word, times in (("FROZEN", 1), ("TWICE", 2), ("THRICE", 3)):
+        text = text.replace(word, str(times * frozen))
+    return f"g {text}"
+
+
+CASES = [
+    pytest.param(text, frozen, id=f"{name}, {frozen}")
+    for table, batches in ((ANY_BATCH, (1, 2, 3)), (BATCH_OF_ONE, (1,)))
+    for name, text in table.items()
+    for frozen in batches
+]
+
+
+def save(folder, text):
+    header = '<ir_version: 10, opset_import: ["" : 18, "local" : 1, "com.microsoft" : 1]>\n'
+    onnx.save(onnx.parser.parse_model(header + text), folder / "model.onnx")
+    return folder / "model.onnx"
+
+
+@pytest.mark.parametrize(("text", "frozen"), CASES)
+def test_each_row_is_what_the_original_computes(tmp_path, text, frozen):
+    original, output = save(tmp_path, filled(text, frozen)), tmp_path / "out.onnx"
+    dims64.reshape(original, output, batch=True, verify=False)
+    onnx.checker.check_model(output, full_check=True)
+    assert None not in assert_same_rows(original, output, frozen, L=5)
+    assert dims64.reshape(original, output, batch=True).verified
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("text", "frozen"), CASES)
+def test_the_result_builds_wherever_the_original_does(tmp_path, text, frozen):
+    original, output = save(tmp_path, filled(text, frozen)), tmp_path / "out.onnx"
+    specs = dims64.reshape(original, output, batch=True, verify=False).inputs
+
+    def builds(path, batch):
+        sizes, builder = {"batch": batch, "L": 5}, Builder(path.read_bytes())
+        shapes = {spec.name: [sizes.get(n, n) for n in spec.shape] for spec in specs}
+        return builder.parsed and builder.accepts(shapes)
+
+    assert builds(output, 5) or not builds(original, frozen)
+
+
+@pytest.mark.parametrize("opset", [7, 9, 10, 11])
+@pytest.mark.parametrize("frozen", [1, 2])
+def test_old_opsets_keep_their_attributes(reshaped, opset, frozen):
+    cut = "Slice<starts=[0,1],ends=[FROZEN,3]>(u)" if opset < 10 else "Slice(u,from,to)"
+    text = f"""(float[FROZEN,1,4] x) => (float[FROZEN,4] y)
+        <int64[2] from={{0,1}}, int64[2] to={{FROZEN,3}}, float[1,2] q={{1,2}},
+         int64[2] r={{FROZEN,1}}> {{
+        u = Squeeze<axes=[1]>(x) c = {cut} t = Tile(q,r) y = Concat<axis=1>(c,t) }}"""
+    assert assert_same_rows(*reshaped(filled(text, frozen), opset), frozen) == [0]
+
+
+MIXING = {
+    "softmax": "y = Softmax<axis=0>(x)",
+    "mean of all": "m = ReduceMean(x) y = Sub(x,m)",
+    "every pair": "t = Transpose(x) y = MatMul(x,t)",
+    "own transpose": "t = Transpose(x) y = Add(x,t)",
+    "a constant for each row": "c = Constant<value=float[2,1]{1,2}>() y = Add(x,c)",
+    "rows exchanged": "i = Constant<value_ints=[1,0]>() y = Gather(x,i)",
+    "first row": "i = Constant<value_ints=[0]>() y = Gather(x,i)",
+    "any row": "i = ArgMax<axis=1,keepdims=0>(x) y = Gather(x,i)",
+    "row numbers": "i = ArgMax<axis=1>(x) r = Constant<value=int64[2,1]{0,2}>() s = Add(i,r) "
+    "y = Cast<to=1>(s)",
+    "the row before": "i = ArgMax<axis=1,keepdims=0>(x) r = Constant<value_ints=[-2,0]>() "
+    "s = Add(i,r) n = Constant<value_ints=[4]>() f = Reshape(x,n) y = Gather(f,s)",
+    "selection": "n = NonZero(x) y = Cast<to=1>(n)",
+    "unknown operator": "y = Mystery(x)",
+}
+
+
+@pytest.mark.parametrize("body", MIXING.values(), ids=MIXING)
+def test_rows_that_mix_are_refused_and_nothing_is_written(reshaped, tmp_path, body):
+    with pytest.raises(ReshapeError) as caught:
+        reshaped(f"g (float[2,2] x) => (float[] y) {{ {body} }}")
+    assert caught.value.nodes
+    assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]
+
+
+@pytest.mark.parametrize("name", ["softmax", "every pair", "own transpose"])
+def test_a_dynamic_model_that_mixes_rows_is_not_made_into_another(reshaped, name):
+    shape = "N,1" if name == "own transpose" else "N,2"
+    with pytest.raises(ReshapeError):
+        reshaped(f"g (float[{shape}] x) => (float[] y) {{ {MIXING[name]} }}")
+
+
+def test_every_blocking_node_is_listed(reshaped):
+    text = """g (float[2,3] x) => (float[2,3] y, int64[] z) <int64 zero={0}> {
+        [first] a = Softmax<axis=0>(x) b = Relu(a) [second] y = CumSum(b,zero)
+        [third] n = NonZero(x) z = Neg(n) }"""
+    with pytest.raises(ReshapeError) as caught:
+        reshaped(text)
+    assert caught.value.nodes == ("first", "second", "third")
+
+
+@pytest.mark.parametrize("other", ["p = Gather(x,i)", "p = Concat<axis=1>(x,x)"])
+def test_a_branch_that_cannot_be_run_for_all_rows_is_refused(reshaped, other):
+    """The test may be what keeps an index in range, and a batch has one shape."""
+    text = f"""g (float[1,3] x, int64[1] i) => (float[1,?] y) <float zero={{0}}> {{
+        s = ReduceSum<keepdims=0>(x) c = Less(s,zero) [choice] y = If(c) <
+            then_branch = a () => (float[1,3] o) {{ o = Neg(x) }},
+            else_branch = b () => (float[1,?] p) {{ {other} }}> }}"""
+    with pytest.raises(ReshapeError) as caught:
+        reshaped(text)
+    assert caught.value.nodes == ("choice",)
+
+
+def test_a_baked_constant_keeps_one_row(reshaped):
+    text = """g (float[3,1,2] x) => (float[3,2,2] y) <float[3,1,2] token={1,2,1,2,1,2}> {
+        y = Concat<axis=1>(token,x) }"""
+    original, output = reshaped(text)
+    floats = [each.dims for each in onnx.load(output).graph.initializer if each.data_type == 1]
+    assert floats == [[1, 1, 2]]
+    assert assert_same_rows(original, output, 3) == [0]
+
+
+def test_the_batch_may_be_named_on_another_axis(reshaped):
+    text = """g (float[5,1,4] x, float[5,4] table) => (float[1,20] y) <int64[2] s={1,20},
+        int64[1] one={1}> { t = Unsqueeze(table,one) a = Add(x,t) y = Reshape(a,s) }"""
+    original, output = reshaped(text, axes={"x[1]": "batch"})
+    assert str(dims64.analyze(output).outputs["y"]) == "[batch, 20]"
+    assert assert_same_rows(original, output, 1) == [0]
