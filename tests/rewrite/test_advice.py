@@ -41,7 +41,6 @@ def offered(result):
 )
 def test_the_offered_command_cures_the_fault(tmp_path, text, ranges, blamed):
     first = dims64("check", save_graph(tmp_path, text, name="my model.onnx"), *ranges.split())
-    print(first.err)
     assert [name for name in blamed if name not in first.err] == []
     words = offered(first)
     assert dims64(*words).status == 0

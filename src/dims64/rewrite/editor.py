@@ -27,6 +27,8 @@ class Editor:
         self.opset = opset_of(model)
         self.nodes: list[NodeProto] = []
         self.initializers: list[TensorProto] = []
+        self.values: dict[str, Any] = {}
+        """Those of the constants that were added."""
         self.memo: ChainMap[Hashable, Any] = ChainMap()
         """What has been computed where the next node can see it."""
         self._model = model
@@ -63,6 +65,7 @@ class Editor:
         key = array.dtype, array.shape, array.tobytes()
         if key not in self._constants:
             self._constants[key] = self.name("constant")
+            self.values[self._constants[key]] = array
             self.initializers.append(numpy_helper.from_array(array, self._constants[key]))
         return self._constants[key]
 

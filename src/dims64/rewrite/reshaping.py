@@ -23,7 +23,7 @@ from dims64.rewrite.graphs import RANDOM_OPERATORS, all_nodes
 from dims64.rewrite.samples import sample_sizes
 from dims64.rewrite.source import Array
 from dims64.rewrite.steps import Rewritten, pinned, rewritten
-from dims64.rewrite.storage import read_whole, serialized, write_model
+from dims64.rewrite.storage import for_runtime, read_whole, write_model
 from dims64.signature.signature import Signature, require_mapping
 from dims64.signature.spec import Declared
 
@@ -137,7 +137,7 @@ def _comparison(
     }
     return verification.Comparison(
         original.path,
-        serialized(result.model),
+        *for_runtime(result.model, original.path),
         shapes,
         sizes,
         given,

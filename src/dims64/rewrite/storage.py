@@ -35,6 +35,30 @@ def serialized(model: ModelProto) -> bytes:
     return content
 
 
+def for_runtime(model: ModelProto, source: Path) -> tuple[bytes, Path]:
+    """The model, and the folder of its weights. For a model in memory, no link may lead there."""
+    if not _external(model):
+        return serialized(model), source.parent
+    copy = ModelProto()
+    copy.CopyFrom(model)
+    tensors = _external(copy)
+    paths = [ExternalData.beside(tensor, source).readable_path() for tensor in tensors]
+    folder = Path(os.path.commonpath([path.parent for path in paths]))
+    for tensor, path in zip(tensors, paths, strict=True):
+        _relocate(tensor, path.relative_to(folder).as_posix())
+    return serialized(copy), folder
+
+
+def _external(model: ModelProto) -> list[TensorProto]:
+    return [each for each in stored_tensors(model) if each.data_location == TensorProto.EXTERNAL]
+
+
+def _relocate(tensor: TensorProto, location: str) -> None:
+    for entry in tensor.external_data:
+        if entry.key == "location":
+            entry.value = location
+
+
 def write_model(model: ModelProto, source: Path, output: Path) -> list[Path]:
     """Writes the model last, so that it never names a weight file that is not whole.
 
@@ -43,16 +67,13 @@ def write_model(model: ModelProto, source: Path, output: Path) -> list[Path]:
     """
     locations: dict[str, str] = {}
     copies: dict[Path, Path] = {}
-    for tensor in stored_tensors(model):
-        if tensor.data_location != TensorProto.EXTERNAL:
-            continue
+    for tensor in _external(model):
         data = ExternalData.beside(tensor, source)
         if data.location not in locations:
             location = locations[data.location] = _free_location(data, output)
             if not (output.parent / location).exists():
                 copies[output.parent / location] = data.readable_path()
-        (entry,) = (entry for entry in tensor.external_data if entry.key == "location")
-        entry.value = locations[data.location]
+        _relocate(tensor, locations[data.location])
     require_apart([output], [output.parent / location for location in locations.values()])
     content = serialized(model)
     with ExitStack() as undo:

@@ -33,6 +33,7 @@ class Comparison:
 
     original: Path
     rewritten: bytes
+    weights_folder: Path
     shapes: Mapping[Declared, tuple[int, ...]]
     """Each input of the original, with a shape that both models take."""
     sizes: Mapping[str, int]
@@ -61,7 +62,7 @@ def verify(comparison: Comparison) -> Verification:
         hint = "" if comparison.given else "; to give it inputs, add --input NAME=FILE.npy"
         return _unverified(f"ONNX Runtime cannot run the original: {error}{hint}")
     try:
-        session = _Session(comparison.rewritten, comparison.original.parent)
+        session = _Session(comparison.rewritten, comparison.weights_folder)
         for where, feeds, expected in trials:
             for name, actual in session.run(feeds).items():
                 if fault := _difference(comparison, expected[name], actual):
@@ -81,7 +82,7 @@ def _unverified(cause: str) -> Verification:
 
 
 class _Session:
-    def __init__(self, model: Path | bytes, folder: Path) -> None:
+    def __init__(self, model: Path | bytes, folder: Path | None = None) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -89,7 +90,7 @@ class _Session:
         # Fusions depend on which shapes are fixed, and would make the two models round unalike.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.enable_mem_reuse = False  # it trusts declared shapes, which may be the fault
-        if isinstance(model, bytes):
+        if folder is not None:
             key = "session.model_external_initializers_file_folder_path"
             options.add_session_config_entry(key, str(folder.absolute()))
         try:
@@ -107,7 +108,7 @@ class _Session:
 
 def _expected(comparison: Comparison, batches: Sequence[int]) -> list[tuple[str, Feeds, Feeds]]:
     """Inputs for the rewritten model, with the outputs that the original gives for their rows."""
-    session = _Session(comparison.original, comparison.original.parent)
+    session = _Session(comparison.original)
     batched = comparison.batched
     runs = -(-max(batches) // batched.frozen) if batched else 1
     for limit in INTEGER_LIMITS:

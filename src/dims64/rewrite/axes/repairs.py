@@ -121,7 +121,7 @@ def slice_(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
     if not any(map(tracer.varies, shape)):
         return None
     if len(node.input) == 1:
-        starts, ends = attribute(node, "starts"), attribute(node, "ends")
+        starts, ends = attribute(node, "starts", ()), attribute(node, "ends", ())
     else:
         starts, ends = _given(tracer, node.input[1]), _given(tracer, node.input[2])
     axes = tracer.source.integers(node, 3, "axes") or range(len(starts))

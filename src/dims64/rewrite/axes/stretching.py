@@ -29,7 +29,8 @@ def stretched(tracer: "Tracer", name: str, axis: int, extent: Extent) -> str | N
 
 def _from_values(tracer: "Tracer", name: str, axis: int, extent: Extent) -> str | None:
     """For a constant that is the same all along the axis, or that counts the positions."""
-    editor, array = tracer.editor, tracer.source.value(name)
+    editor = tracer.editor
+    array = editor.values[name] if name in editor.values else tracer.source.value(name)
     if array is None or any(map(tracer.varies, tracer.shape(name))):
         return None
     sizes = editor.vector([extent, *[1] * (-axis - 1)])
@@ -43,7 +44,7 @@ def _from_values(tracer: "Tracer", name: str, axis: int, extent: Extent) -> str 
 
 
 def _from_producer(tracer: "Tracer", name: str, axis: int, extent: Extent) -> str | None:
-    node = tracer.producers.get(name)
+    node = tracer.producer(name)
     if node is None:
         return None
     inputs: dict[int, str | None] = {}

@@ -47,8 +47,7 @@ class Tracer:
         self.changes: list[Change] = []
         self.seen: defaultdict[tuple[int, Extent], dict[Extent, None]] = defaultdict(dict)
         """By axis, counted from the last, and frozen extent: the formulas that stood there."""
-        self.producers: dict[str, NodeProto] = {}
-        """In the repaired graph."""
+        self._producers: dict[str, NodeProto] = {}
         self._findings = Findings((), ())
         self._lost: set[str] = set()
         self._walked_nodes = self._walked_weights = 0
@@ -64,6 +63,11 @@ class Tracer:
     def fact(self, name: str) -> TensorFact:
         self._catch_up()
         return self._walk.tensors.get(name) or TensorFact(None)
+
+    def producer(self, name: str) -> NodeProto | None:
+        """In the repaired graph."""
+        self._catch_up()
+        return self._producers.get(name)
 
     def shape(self, name: str) -> Shape:
         if (shape := self.fact(name).shape) is None:
@@ -143,7 +147,7 @@ class Tracer:
         weights = self.editor.initializers[self._walked_weights :]
         self._walked_nodes += len(nodes)
         self._walked_weights += len(weights)
-        self.producers.update((name, node) for node in nodes for name in node.output)
+        self._producers.update((name, node) for node in nodes for name in node.output)
         if nodes or weights:
             self._walk.graph(GraphProto(node=nodes, initializer=weights))
 

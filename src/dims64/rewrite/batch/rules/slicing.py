@@ -106,7 +106,7 @@ def sequence_at(site: Site) -> None:
 def slice_(site: Site) -> None:
     site.require_shared(range(1, 5))
     own, shape, layout = site.shape(), site.result_shape(), site.operands[0].layout
-    count = int(site.shape(1)[0]) if 1 in site.operands else len(site.attribute("starts"))
+    count = int(site.shape(1)[0]) if 1 in site.operands else len(site.attribute("starts", ()))
     axes = site.axes(3, len(own)) or list(range(count))
     steps = site.source.integers(site.node, 4) or [1] * count
     cut = [a for a, step in zip(axes, steps, strict=True) if own[a] != shape[a] or step != 1]
