@@ -42,6 +42,7 @@ def offered(result):
 def test_the_offered_command_cures_the_fault(tmp_path, text, ranges, blamed):
     first = dims64("check", save_graph(tmp_path, text, name="my model.onnx"), *ranges.split())
     assert [name for name in blamed if name not in first.err] == []
+    assert "--dim" not in first.err
     words = offered(first)
     assert dims64(*words).status == 0
     second = dims64("check", words[-1], *ranges.split())

@@ -18,13 +18,16 @@ from dims64.model.schema import ModelProto, NodeProto
 from dims64.profile.checked import Checked
 from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range, sizes_at
-from dims64.profile.resolve import Resolution
+from dims64.profile.resolve import EXPORT_AGAIN, Resolution
 from dims64.signature.signature import Place, Signature
 from dims64.signature.spec import Declared, is_batch_name
 from dims64.symbolic import TDim
 from dims64.symbolic.condition import first_broken
 from dims64.symbolic.sizes import accepted_sizes
 
+_COMMAND = "dims64 reshape"
+_SURE_TO_BE_SHOWN = 60
+"""The characters of an explanation that stay when a long message is cut."""
 _HOLD_SIZES = frozenset(("ConstantOfShape", "Expand", "Range", "Reshape", "Resize", "Tile"))
 
 
@@ -105,7 +108,10 @@ class FrozenSizes:
         for part, addition in (*self._fixed_axes(), *self._frozen_inside(), *self._tied_axes()):
             matching = [index for index, fault in enumerate(faults) if part in fault]
             if matching and addition not in faults[matching[-1]]:
-                faults[matching[-1]] += addition
+                fault = faults[matching[-1]]
+                if _COMMAND in addition:  # better than giving up the sizes, or exporting again
+                    fault = fault.partition("\n  try: ")[0].removesuffix(EXPORT_AGAIN)
+                faults[matching[-1]] = fault + addition
         return ProfileError(*faults)
 
     def _fixed_axes(self) -> Iterator[tuple[str, str]]:
@@ -145,7 +151,7 @@ class FrozenSizes:
                 blame = ""
                 if node is not None and node.op_type not in _HOLD_SIZES:
                     blame = self._blame(node.input, name, axis.sizes.greatest)
-                yield broken.node, blame + self._offer_for_axis(name)
+                yield broken.explanation[:_SURE_TO_BE_SHOWN], blame + self._offer_for_axis(name)
 
     def _tied_axes(self) -> Iterator[tuple[str, str]]:
         for resolution in self._resolutions:
@@ -214,11 +220,11 @@ class FrozenSizes:
         known = [each for each in result.analysis.conditions if each.symbols <= ranges.keys()]
         if not path.is_file() or any(first_broken(known, point) for point in points):
             return ""
-        words = ["dims64", "reshape", _as_word(str(path)), *["--batch"] * batch]
+        words = [_as_word(str(path)), *["--batch"] * batch]
         for text in (f"{key}={name}" for key, name in axes.items()):
             words += [f"--axis={text}"] if text.startswith("-") else ["--axis", text]
         words += ["-o", _as_word(str(path.with_name(f"{path.stem}.dynamic.onnx")))]
-        return f"\n  {purpose}: {shlex.join(words)}"
+        return f"\n  {purpose}: {_COMMAND} {shlex.join(words)}"
 
 
 def _slot(place: Place) -> str:

@@ -21,6 +21,8 @@ from dims64.signature.signature import Place, Signature
 from dims64.signature.spec import TensorSpec
 from dims64.symbolic import TDim
 
+EXPORT_AGAIN = ", or export the model with this axis dynamic"
+
 
 class Resolution:
     """Works out one profile's ranges, and collects all its faults rather than the first."""
@@ -186,7 +188,7 @@ class Resolution:
             if set(given) != {variable}:
                 self.faults.append(
                     f"{place} is fixed at {variable}, but its range is {given}; "
-                    f"use {variable}, or export the model with this axis dynamic"
+                    f"use {variable}{EXPORT_AGAIN}"
                 )
                 self.fixed_axes[place] = self.faults[-1], given
             return

@@ -128,7 +128,7 @@ def _comparison(
         fixed[result.plan.batch.name] = result.batched.frozen
     renamed = {spec.name: spec for spec in declared_inputs(result.model)}
     known = _sizes_of(given, renamed, fixed)
-    sizes = sample_sizes(result.analysis, known) if given else result.sizes
+    sizes = sample_sizes(result.batched.analysis if result.batched else result.analysis, known)
     shapes = {
         spec: given[spec.name].shape
         if spec.name in given

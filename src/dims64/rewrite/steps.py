@@ -25,8 +25,6 @@ class Rewritten(NamedTuple):
     analysis: Analysis
     batched: Batched | None
     changes: list[Change]
-    sizes: dict[str, int]
-    """For the dynamic axes: sizes that the original takes too."""
 
 
 def rewritten(
@@ -49,14 +47,13 @@ def rewritten(
         given[steps.batch.name] = batched.frozen
         prune(model.graph)
     analysis = analyzed(model, path)
-    sizes = sample_sizes(analysis, given)
     _require_runs(analysis, {})
-    if steps.batch and all(
-        c.holds(sizes) for c in analysis.conditions if c.symbols <= sizes.keys()
-    ):
-        for size in _PROBED_BATCHES:
-            _require_runs(analysis, sizes | {steps.batch.name: size})
-    return Rewritten(model, steps, analysis, batched, list(dict.fromkeys(changes)), sizes)
+    if steps.batch and batched:
+        sizes = sample_sizes(batched.analysis, given)
+        if all(c.holds(sizes) for c in batched.analysis.conditions if c.symbols <= sizes.keys()):
+            for size in _PROBED_BATCHES:
+                _require_runs(analysis, sizes | {steps.batch.name: size})
+    return Rewritten(model, steps, analysis, batched, list(dict.fromkeys(changes)))
 
 
 def pinned(model: ModelProto, path: Path, sizes: Mapping[str, int]) -> Analysis:

@@ -36,6 +36,8 @@ def gather(node: Node) -> TensorFact:
         positions = [inside if i == axis else range(n) for i, n in enumerate(fixed)]
         return subset_of(node, source, result, picked(source, positions))
     require_indices(node, indices, shape[axis])
+    if source.columns and axis == len(shape) - 1 and len(chosen) == len(indices.values or ()) == 1:
+        return TensorFact(result, value_range=source.columns[chosen[0] % len(source.columns)])
     return subset_of(node, source, result, None)
 
 

@@ -95,8 +95,9 @@ def self_attention(node: Node) -> list[Output]:
         raise UnsupportedError("its cache's length is a value")
     past = node.shape(4, rank=5)[3] if node.has(4) else 0
     size, total = node.divide(result, heads), plain(past + length)
-    node.does = "appends {0} to the cache {4}"
-    node.expect(4, (2, batch, heads, past, size))
+    if node.has(4):
+        node.does = "appends {0} to the cache {4}"
+        node.expect(4, (2, batch, heads, past, size))
     scores = (batch, heads, length, total)
     mask = node.shape(3) if node.has(3) else ()
     with node.context.only_where(

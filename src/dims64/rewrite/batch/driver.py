@@ -20,6 +20,8 @@ from dims64.rewrite.source import Source, analyzed, frozen_size, sizes_taken
 class Batched(NamedTuple):
     frozen: int
     """The batch that the original takes."""
+    analysis: Analysis
+    """Of the original, at that batch."""
     inputs: Mapping[str, int]
     """The batch axis of each input that has one."""
     outputs: Mapping[str, Tensor]
@@ -56,7 +58,7 @@ def make_batch_dynamic(model: ModelProto, path: Path, batch: Batch) -> Batched:
     _restore_output_names(model.graph, tracker.editor, outputs)
     for name, axis in inputs.items():
         declare(model, name, {axis: batch.name})
-    return Batched(frozen, inputs, outputs, tracker.changes)
+    return Batched(frozen, source.analysis, inputs, outputs, tracker.changes)
 
 
 def _size_at_export(analysis: Analysis, axis: str) -> int:

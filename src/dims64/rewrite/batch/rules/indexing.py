@@ -1,17 +1,18 @@
 """Gathers and scatters. One that indexes the batch axis needs an offset for each row."""
 
-import numpy as np
 
-from dims64.analysis.tensor import count, numbers
-from dims64.rewrite.batch.baked import layout_of_owners, narrowed, one_row
-from dims64.rewrite.batch.layout import STACKED, Layout, Step, Tensor
+from dims64.analysis.tensor import count
+from dims64.rewrite.batch.layout import STACKED, Layout, Tensor
+from dims64.rewrite.batch.offsets import (
+    OTHER_ROWS,
+    bring_data_to,
+    offset_coordinates,
+    offset_indices,
+)
 from dims64.rewrite.batch.rules.along_axes import shift_axis
 from dims64.rewrite.batch.rules.reshaping import as_reshape, carry_step
 from dims64.rewrite.batch.site import Labels, Site, free_except, only, rule
 from dims64.rewrite.findings import BlockedError
-from dims64.symbolic.arithmetic import Extent
-
-_OTHER_ROWS = "indexes the batch axis, and not so that each row reads only itself"
 
 
 @rule("Gather", takes_offsets=True)
@@ -35,8 +36,8 @@ def gather(site: Site) -> None:
 
 
 def _gather_own_rows(site: Site, axis: int) -> None:
-    data = _data_on(site, axis)
-    layout = _set_indices(site, 1, data, None, allows_stack=axis == 0 or not site.rank(1))
+    data = bring_data_to(site, axis)
+    layout = offset_indices(site, 1, data, allows_stack=axis == 0 or not site.rank(1))
     site.layouts = [layout if layout.added else layout._replace(axis=axis + layout.axis)]
     if layout.added and axis:
         _gather_scalars(site, axis)
@@ -48,108 +49,6 @@ def _gather_scalars(site: Site, axis: int) -> None:
     name = site.editor.add("Gather", site.operands[0].name, site.operands[1].name, axis=axis)
     order = [axis, *(each for each in range(len(shape) + 1) if each != axis)]
     site.results = [Tensor(site.editor.add("Transpose", name, perm=order), shape, STACKED)]
-
-
-def _data_on(site: Site, axis: int) -> Layout:
-    """Brings the first input's rows onto an indexed axis, one whole row after another."""
-    data = site.operands[0]
-    layout = Layout(axis, 1, data.shape[axis]) if site.frozen == 1 else data.layout
-    if layout is None or layout.axis != axis or layout.outer != 1 or data.step != 0:
-        raise BlockedError(_OTHER_ROWS)
-    site.operands[0] = site.scope.as_rows(data, layout)
-    return layout
-
-
-def _set_indices(
-    site: Site, index: int, data: Layout, width: int | None, allows_stack: bool = True
-) -> Layout:
-    """Makes the indices of each row point into that row, and gives their layout.
-
-    Args:
-        site: The node.
-        index: Which input holds the indices.
-        data: The layout of the indexed tensor.
-        width: How many coordinates the indices have on their last axis, if they are tuples.
-        allows_stack: Whether the indices may gain a first axis.
-    """
-    editor, indices = site.editor, site.operands[index]
-    steps: list[Extent] = [data.inner if i == data.axis else 0 for i in range(width or 0)]
-    step: Step = tuple(steps) if width and width > 1 else data.inner
-    extents = [data.inner if i == data.axis else n for i, n in enumerate(site.shape()[:width])]
-    name, layout, is_normal = _own_indices(site, indices, step, data, width, allows_stack)
-    dtype = site.source.facts[site.node.input[index]].dtype
-    if str(dtype) != "int64":
-        name = editor.add("Cast", name, to=7)
-    if not is_normal:  # a negative index counts from the end of its own row
-        name = editor.add(
-            "Mod", name, editor.vector(extents) if width else editor.scalar(data.inner)
-        )
-    offsets = site.mover.row_offsets(layout, len(indices.shape), 1 if width else data.inner)
-    if width:
-        offsets = editor.add("Mul", offsets, editor.vector(steps))
-    site.set_input(index, editor.add("Add", name, offsets))
-    site.change = "row offsets rebuilt"
-    return layout
-
-
-def _own_indices(
-    site: Site, indices: Tensor, step: Step, data: Layout, width: int | None, allows_stack: bool
-) -> tuple[str, Layout, bool]:
-    """The indices within a row, their layout, and whether none is negative."""
-    lead = indices.shape[:-1] if width else indices.shape
-    array = None if indices.layout else site.source.value(indices.name)
-    layout = indices.layout
-    if site.frozen == 1:
-        if layout is None or layout.axis - layout.added >= len(lead) or layout.added > allows_stack:
-            is_stacked = allows_stack and lead[:1] != (1,)
-            layout = STACKED if is_stacked else Layout(0, 1, lead[0])
-        if indices.layout or not layout.is_whole_axis:
-            indices = site.scope.as_rows(indices, layout)
-        bounds = site.source.facts[site.node.input[-1 if site.operator == "RoiAlign" else 1]]
-        low = bounds.value_range and bounds.value_range.low
-        is_normal = (array >= 0).all() if array is not None else isinstance(low, int) and low >= 0
-        return indices.name, layout, bool(is_normal)
-    if array is not None and (sizes := numbers((data.inner, *site.shape()[: width or 0]))):
-        array = array % (np.array(sizes[1:]) if width else sizes[0] * site.frozen)
-        owners = (array[..., data.axis] if width else array) // sizes[0]
-        layout = layout_of_owners(owners, site.frozen)
-        found = layout and one_row(array.astype(np.int64), layout, site.frozen)
-        if not layout or not found or found[1] != step:
-            raise BlockedError(_OTHER_ROWS)
-        row = narrowed(found[0], layout.axis)
-        name = site.editor.constant(row)
-        if row.shape[layout.axis] != 1:
-            name = site.mover.repeat(name, row.shape, layout)
-        return name, layout, True
-    if layout is None:
-        indices, layout = _found_in_shared(site, indices, lead)
-    if indices.step != step or layout.axis >= len(lead):
-        raise BlockedError(_OTHER_ROWS)
-    if not _stays_in_row(site, data, width):
-        raise BlockedError(_OTHER_ROWS)
-    # It may have come from a constant that was narrowed, which the offsets broadcast again.
-    return indices.name, layout, not width
-
-
-def _found_in_shared(
-    site: Site, indices: Tensor, lead: tuple[Extent, ...]
-) -> tuple[Tensor, Layout]:
-    """Indices that are computed from dynamic sizes are tried with the batch first."""
-    if not lead or (inner := lead[0] // site.frozen) * site.frozen != lead[0]:
-        raise BlockedError(_OTHER_ROWS)
-    layout = Layout(0, 1, inner)
-    return site.scope.as_rows(indices, layout), layout
-
-
-def _stays_in_row(site: Site, data: Layout, width: int | None) -> bool:
-    """False where the analysis shows that an index passes the end of the batch, as a shift does."""
-    bounds = site.source.facts[site.node.input[1]].value_range
-    if width or bounds is None or not bounds.is_tight:
-        return True
-    low, high, inner = bounds.low, bounds.high, data.inner
-    if not (isinstance(low, int) and isinstance(high, int) and isinstance(inner, int)):
-        return True
-    return low >= 0 and high < inner * site.frozen
 
 
 @rule("GatherElements ScatterElements Scatter")
@@ -171,8 +70,8 @@ def gather_nd(site: Site) -> None:
     shared, width, layout = site.attribute("batch_dims", 0), _width(site), site.operands[0].layout
     is_indexed = layout is not None and layout.axis - layout.added < width
     if not shared and layout and (is_indexed or site.has_rows(1)):
-        data = _data_on(site, layout.axis if site.frozen > 1 and is_indexed else 0)
-        site.layouts = [_set_indices(site, 1, data, width)]
+        data = bring_data_to(site, layout.axis if site.frozen > 1 and is_indexed else 0)
+        site.layouts = [offset_coordinates(site, data, width)]
         return
     picked: Labels = [*range(shared), *(f"index {i}" for i in range(shared, site.rank(1) - 1))]
     own = free_except(site.rank(), range(shared, shared + width))
@@ -204,8 +103,10 @@ def scatter_nd(site: Site) -> None:
             )
         current = site.operands[0].layout
         is_indexed = current is not None and not current.added and current.axis < width
-        data = _data_on(site, current.axis if current and is_indexed else 0)
-        site.operands[2] = site.scope.as_rows(site.operands[2], _set_indices(site, 1, data, width))
+        data = bring_data_to(site, current.axis if current and is_indexed else 0)
+        site.operands[2] = site.scope.as_rows(
+            site.operands[2], offset_coordinates(site, data, width)
+        )
         site.layouts = [data]
     if any(tensor.step != 0 for tensor in site.operands.values()):
         raise BlockedError("stores a row's place in the batch")
@@ -218,7 +119,7 @@ def _first_batch(site: Site, width: int) -> Layout:
     for axis in axes:
         if (inner := shape[axis] // site.frozen) * site.frozen == shape[axis]:
             return Layout(axis, 1, inner)
-    raise BlockedError(_OTHER_ROWS)
+    raise BlockedError(OTHER_ROWS)
 
 
 @rule("RoiAlign", takes_offsets=True)
@@ -226,7 +127,7 @@ def roi_align(site: Site) -> None:
     if not site.has_rows(0):
         site.align({1: only(2), 2: only(1)}, [only(4)])
     else:
-        layout = _set_indices(site, 2, _data_on(site, 0), None, allows_stack=False)
+        layout = offset_indices(site, 2, bring_data_to(site, 0), allows_stack=False)
         site.operands[1], site.layouts = site.scope.as_rows(site.operands[1], layout), [layout]
     if any(tensor.step != 0 for tensor in site.operands.values()):
-        raise BlockedError(_OTHER_ROWS)
+        raise BlockedError(OTHER_ROWS)

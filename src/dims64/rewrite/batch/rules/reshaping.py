@@ -84,7 +84,9 @@ def _natural_blocks(old: Layout, blocks: Extent, shape: Shape) -> Extent:
     found = list(layouts_in(shape, blocks, 1))
     if any(layout.is_whole_axis for layout in found):
         return blocks
-    if not found or (old.is_whole_axis and shape[0] == 1):
+    if old.is_whole_axis and blocks != 1 and 1 in shape[:-1]:
+        return volume(shape[: shape.index(1)])
+    if not found:
         return 1
     is_inside_an_axis = found[0].outer != 1 and found[0].inner != 1
     return volume(shape[: found[0].axis]) if is_inside_an_axis and old.is_whole_axis else blocks
