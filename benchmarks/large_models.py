@@ -33,7 +33,7 @@ def measure(label, *command):
     return peak
 
 
-def write_large_model(path):
+def write_large_model(path, batch="N"):
     rng, nodes, weights, last = np.random.default_rng(0), [], [], "x"
     with path.with_name("weights.bin").open("wb") as file:
         for layer in range(LAYERS):
@@ -48,24 +48,27 @@ def write_large_model(path):
                 operator, inputs = ("Identity", [last]) if step else ("MatMul", [last, weight.name])
                 last = f"t{layer}_{step}"
                 nodes.append(helper.make_node(operator, inputs, [last]))
-    x, y = (helper.make_tensor_value_info(n, TensorProto.FLOAT, ["N", WIDTH]) for n in ("x", last))
+    x, y = (
+        helper.make_tensor_value_info(n, TensorProto.FLOAT, [batch, WIDTH]) for n in ("x", last)
+    )
     graph = helper.make_graph(nodes, "large", [x], [y], weights)
     save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)]), path)
 
 
-kokoro = hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx")
-share = measure("Kokoro: dims64 inspect", DIMS64, "inspect", kokoro)
-share /= measure("Kokoro: onnx.load", *LOAD, kokoro)
-print(f"inspect takes {share:.0%} of onnx.load's memory (target: 25% or less)")
+if __name__ == "__main__":
+    kokoro = hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx")
+    share = measure("Kokoro: dims64 inspect", DIMS64, "inspect", kokoro)
+    share /= measure("Kokoro: onnx.load", *LOAD, kokoro)
+    print(f"inspect takes {share:.0%} of onnx.load's memory (target: 25% or less)")
 
-with tempfile.TemporaryDirectory() as folder:
-    model, engine = Path(folder, "large.onnx"), Path(folder, "large.engine")
-    write_large_model(model)
-    measure("large: dims64 check", DIMS64, "check", model, "--dim=N=1:8:32")
-    measure("large: onnx.load", *LOAD, model)
-    measure("large: dims64 build", DIMS64, "build", model, "--dim=N=1:8:32", "-o", engine)
-    measure("large: dims64 inspect the engine", DIMS64, "inspect", engine)
-    ends = (("min", 1), ("opt", 8), ("max", 32))
-    shapes = [word for end, n in ends for word in (f"--trt-{end}-shapes", f"x:[{n},{WIDTH}]")]
-    convert = ["convert", model, "--convert-to", "trt", "-o", engine, *shapes]
-    measure("large: polygraphy convert", POLYGRAPHY, *convert)
+    with tempfile.TemporaryDirectory() as folder:
+        model, engine = Path(folder, "large.onnx"), Path(folder, "large.engine")
+        write_large_model(model)
+        measure("large: dims64 check", DIMS64, "check", model, "--dim=N=1:8:32")
+        measure("large: onnx.load", *LOAD, model)
+        measure("large: dims64 build", DIMS64, "build", model, "--dim=N=1:8:32", "-o", engine)
+        measure("large: dims64 inspect the engine", DIMS64, "inspect", engine)
+        ends = (("min", 1), ("opt", 8), ("max", 32))
+        shapes = [word for end, n in ends for word in (f"--trt-{end}-shapes", f"x:[{n},{WIDTH}]")]
+        convert = ["convert", model, "--convert-to", "trt", "-o", engine, *shapes]
+        measure("large: polygraphy convert", POLYGRAPHY, *convert)

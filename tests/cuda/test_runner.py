@@ -9,8 +9,8 @@ from support.command import dims64
 from support.graphs import SLICED, save_graph
 
 from dims64 import GpuError, ModelError, ShapeError, build
-from dims64.cuda import Runner
 from dims64.core.array_files import read_array, write_arrays
+from dims64.cuda import Runner
 from dims64.cuda.feeds import largest_shape, read_feeds
 
 pytestmark = pytest.mark.skipif(

@@ -17,7 +17,7 @@ from dims64.cli import main
 
 RAW = ("ffi", "lib")  # dims64.h documents these
 # Users get these from calls, so their constructors are free to change.
-RESULTS = ("Analysis", "BuiltEngine", "Checked", "Inspection", "Plan", "Suggestion")
+RESULTS = ("Analysis", "BuiltEngine", "Checked", "Inspection", "Plan", "Reshaped", "Suggestion")
 
 
 def signature(function):

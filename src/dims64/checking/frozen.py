@@ -57,28 +57,28 @@ class FrozenSizes:
         return {name: node for node in self._model.proto.graph.node for name in node.output}
 
     def with_warnings(self, checked: Checked) -> Checked:
-        for note in self._warnings():
-            warn(note)
-            checked = replace(checked, warnings=(*checked.warnings, note))
-        return checked
+        """Warns of the first output whose declared shape is wrong at a min, opt or max."""
+        ends = [sizes_at(each.axes, end) for each in checked.profiles for end in Range._fields]
+        found = ((spec, self._disagreement(spec, ends)) for spec in self._model.outputs)
+        if not (wrong := [(spec, why) for spec, why in found if why]):
+            return checked
+        spec, (declared, computed) = wrong[0]
+        note = f"output {spec.name!r} is declared {spec.shape_text()}, "
+        note += f"but is {self._analysis.outputs[spec.name]}"
+        if len(wrong) > 1:
+            note += f"; {len(wrong) - 1} more differ from what they declare"
+        size = None if computed is None else computed.as_int()
+        if isinstance(declared, str) and size is not None:
+            if blame := self._blame([spec.name], declared, size):
+                note += blame + self._offer_for_axis(declared)
+        elif isinstance(declared, int) and computed is not None and size is None:
+            note += f"\n  {declared} holds at one size only; size its buffer by {computed}"
+        warn(note)
+        return replace(checked, warnings=(*checked.warnings, note))
 
-    def _warnings(self) -> Iterator[str]:
-        """One for the first output whose declared shape is wrong at a min, opt or max."""
-        wrong = [(spec, why) for spec in self._model.outputs if (why := self._disagreement(spec))]
-        for spec, (declared, computed) in wrong[:1]:
-            text = f"output {spec.name!r} is declared {spec.shape_text()}, "
-            text += f"but is {self._analysis.outputs[spec.name]}"
-            if len(wrong) > 1:
-                text += f"; {len(wrong) - 1} more differ from what they declare"
-            size = None if computed is None else computed.as_int()
-            if isinstance(declared, str) and size is not None:
-                if blame := self._blame([spec.name], declared, size):
-                    text += blame + self._offer_for_axis(declared)
-            elif isinstance(declared, int) and computed is not None and size is None:
-                text += f"\n  {declared} holds at one size only; size its buffer by {computed}"
-            yield text
-
-    def _disagreement(self, spec: Declared) -> tuple[int | str | None, TDim | None] | None:
+    def _disagreement(
+        self, spec: Declared, ends: Sequence[Mapping[str, int]]
+    ) -> tuple[int | str | None, TDim | None] | None:
         """The first declared extent that is wrong, and the computed one."""
         computed = self._analysis.outputs[spec.name].dims
         if not spec.shape or computed is None:
@@ -86,21 +86,19 @@ class FrozenSizes:
         if len(spec.shape) != len(computed):
             return None, None
         for declared, extent in zip(spec.shape, computed, strict=True):
-            if extent is None or declared is None or extent == declared or str(extent) == declared:
+            if extent is None or declared is None:
                 continue
             claimed = TDim.symbol(declared) if isinstance(declared, str) else TDim(declared)
-            if not claimed.symbols <= self._signature.places.keys():
-                continue  # a name of the output's own, which claims nothing
-            for point in self._points():
-                is_known = claimed.symbols | extent.symbols <= point.keys()
-                runs = is_known and not self._analysis.broken_at(point)
-                if runs and claimed.evaluate(point) != extent.evaluate(point):
+            for sizes in ends if claimed != extent else ():
+                # A name that no input has is the output's own, and claims nothing.
+                is_known = claimed.symbols | extent.symbols <= sizes.keys()
+                if (
+                    is_known
+                    and _differ(claimed, extent, sizes)
+                    and not self._analysis.broken_at(sizes)
+                ):
                     return declared, extent
         return None
-
-    def _points(self) -> Iterator[dict[str, int]]:
-        sound = (each for each in self._resolutions if not each.faults)
-        return (sizes_at(each.axes, end) for each in sound for end in Range._fields)
 
     def explained(self, error: ProfileError) -> ProfileError:
         """The same faults, with the cause and the cure added to those that a frozen size causes."""
@@ -206,6 +204,8 @@ class FrozenSizes:
         must_free: str | None = None,
     ) -> str:
         """A line with the command, if its result would run over `ranges`."""
+        if not self._model.path.is_file():
+            return ""
         from dims64.rewrite.steps import rewritten
 
         path, copy = self._model.path, ModelProto()
@@ -218,13 +218,20 @@ class FrozenSizes:
             return ""
         points = (sizes_at(ranges, end) for end in Range._fields)
         known = [each for each in result.analysis.conditions if each.symbols <= ranges.keys()]
-        if not path.is_file() or any(first_broken(known, point) for point in points):
+        if any(first_broken(known, point) for point in points):
             return ""
         words = [_as_word(str(path)), *["--batch"] * batch]
         for text in (f"{key}={name}" for key, name in axes.items()):
             words += [f"--axis={text}"] if text.startswith("-") else ["--axis", text]
         words += ["-o", _as_word(str(path.with_name(f"{path.stem}.dynamic.onnx")))]
         return f"\n  {purpose}: {_COMMAND} {shlex.join(words)}"
+
+
+def _differ(first: TDim, second: TDim, sizes: Mapping[str, int]) -> bool:
+    try:
+        return first.evaluate(sizes) != second.evaluate(sizes)
+    except Dims64Error:  # a forced range may hold sizes at which a formula has no value
+        return False
 
 
 def _slot(place: Place) -> str:

@@ -13,9 +13,8 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 from dims64.analysis.tensor import Shape, numbers
 from dims64.rewrite.findings import BlockedError
 from dims64.rewrite.graphs import all_graphs, names_given, opset_of, set_nodes, unused_name
-from dims64.symbolic.arithmetic import Extent, plain
-from dims64.symbolic.tdim import TDim, from_terms, terms_of
-from dims64.symbolic.terms import Atom, of_atom
+from dims64.symbolic.arithmetic import Extent, factors_of, plain
+from dims64.symbolic.tdim import TDim, fold
 
 _FIRST_OPSET = {"Expand": 8, "Mod": 10, "Range": 11, "Min": 12, "Max": 12}  # for integers
 
@@ -138,23 +137,42 @@ class Editor:
             if self.opset >= 15:
                 return self.add("Shape", tensor, start=axis, end=axis + 1)
             return self.add("Gather", self.add("Shape", tensor), self.constant([axis]))
-        terms = []
-        for product, coefficient in terms_of(extent):
-            factors = [self._atom(atom) for atom in product]
-            factors += [self._size(coefficient)] * (coefficient != 1 or not factors)
-            terms.append(self._joined("Mul", factors))
-        return self._joined("Add", terms)
+        factors = [each for each in factors_of(extent) if each != 1]
+        if len(factors) > 1:
+            return _joined(self, "Mul", [self._size(each) for each in factors])
+        return fold(extent, _Formula(self))
 
-    def _atom(self, atom: Atom) -> str:
-        if (whole := from_terms(of_atom(atom))) in self.memo:
-            return self._size(whole)
-        operands = [self._size(plain(from_terms(operand))) for operand in atom.operands]
-        if atom.kind == "floordiv":  # Div rounds toward zero, so the remainder goes first
-            exact = self.add("Sub", operands[0], self.add("Mod", *operands))
-            return self.add("Div", exact, operands[1])
-        if atom.kind in ("min", "max", "broadcast"):
-            return self._joined("Min" if atom.kind == "min" else "Max", operands)
-        raise BlockedError("has a size that is known only after a run")
 
-    def _joined(self, operator: str, operands: Sequence[str]) -> str:
-        return reduce(lambda left, right: self.add(operator, left, right), operands)
+class _Formula:
+    """A `Folder` that adds the nodes which compute a formula."""
+
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
+
+    def symbol(self, name: str) -> str:
+        if TDim.symbol(name) not in self._editor.memo:
+            raise BlockedError("has a size that is known only after a run")
+        return self._editor.vector([TDim.symbol(name)])
+
+    def sum(self, products: Sequence[tuple[int, Sequence[str]]], offset: int) -> str:
+        editor, terms = self._editor, []
+        for coefficient, factors in products:
+            scale = [editor.constant([coefficient])] if coefficient != 1 else []
+            terms.append(_joined(editor, "Mul", [*factors, *scale]))
+        if offset or not terms:
+            terms.append(editor.constant([offset]))
+        return _joined(editor, "Add", terms)
+
+    def function(self, name: str, operands: Sequence[str]) -> str:
+        editor = self._editor
+        if name == "floordiv":  # Div rounds toward zero, so the remainder goes first
+            exact = editor.add("Sub", operands[0], editor.add("Mod", *operands))
+            return editor.add("Div", exact, operands[1])
+        if name == "float32":
+            rounded = editor.add("Cast", operands[0], to=TensorProto.FLOAT)
+            return editor.add("Cast", rounded, to=TensorProto.INT64)
+        return _joined(editor, "Min" if name == "min" else "Max", operands)
+
+
+def _joined(editor: Editor, operator: str, operands: Sequence[str]) -> str:
+    return reduce(lambda left, right: editor.add(operator, left, right), operands)

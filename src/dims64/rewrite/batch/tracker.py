@@ -18,7 +18,7 @@ from dims64.rewrite.graphs import edited, names_read, operator_of, subgraphs
 from dims64.rewrite.source import Source
 from dims64.symbolic import TDim
 
-_DIFFERS = "takes {!r}, which is the same for any input, but differs from row to row"
+_DIFFERS = "takes the constant {!r}, which differs from row to row"
 _SELECTS = "gives each row a number of results of its own, which a batch cannot hold"
 _WHOLE_TENSOR_SCALE = "takes one scale for the whole batch; quantize after reshaping"
 _WITHOUT_RULE = {

@@ -1,6 +1,5 @@
 """Gathers and scatters. One that indexes the batch axis needs an offset for each row."""
 
-
 from dims64.analysis.tensor import count
 from dims64.rewrite.batch.layout import STACKED, Layout, Tensor
 from dims64.rewrite.batch.offsets import (
