@@ -245,3 +245,13 @@ def test_the_batch_may_be_named_on_another_axis(reshaped):
     original, output = reshaped(text, axes={"x[1]": "batch"})
     assert str(dims64.analyze(output).outputs["y"]) == "[batch, 20]"
     assert assert_same_rows(original, output, 1) == [0]
+
+
+@pytest.mark.parametrize("frozen", [1, 2])
+def test_check_has_no_doubts_about_rebuilt_coordinates(reshaped, frozen):
+    places = ",".join(f"{row},{column}" for row in range(frozen) for column in (5, 1))
+    text = f"""(float[FROZEN,6] x) => (float[FROZEN,2] y) <int64[FROZEN,2,2] at={{{places}}}> {{
+        y = GatherND(x,at) }}"""
+    original, output = reshaped(filled(text, frozen))
+    assert assert_same_rows(original, output, frozen) == [0]
+    assert dims64.check(output, {"batch": (1, 2, 8)}).warnings == ()

@@ -69,7 +69,9 @@ def test_asking_for_nothing_is_wrong_usage(tmp_path):
 
 
 @pytest.mark.damaged_nodes
-@pytest.mark.parametrize("body", ["y = CumSum(x)", "y = Einsum(x)", "y = Gather(x)", "y = Relu(z)"])
+@pytest.mark.parametrize(
+    "body", ["y = CumSum(x)", "y = Einsum(x)", "y = Slice(x)", "y = Add(x)", "y = Relu(z)"]
+)
 @pytest.mark.parametrize("words", [["--batch"], ["--axis", "x[1]=length"]])
 def test_a_damaged_node_is_refused(tmp_path, body, words):
     model = save_graph(tmp_path, f"g (float[1,3] x) => (float[1,3] y) {{ {body} }}")

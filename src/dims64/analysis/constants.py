@@ -6,6 +6,7 @@ from math import prod
 from pathlib import Path
 
 from dims64.analysis.tensor import MAX_FOLDED, Double, TensorFact, ValueRange
+from dims64.analysis.value_ranges import column_ranges
 from dims64.core.element_types import BY_ONNX_CODE, ElementType
 from dims64.errors import Dims64Error, ModelError
 from dims64.messages.external_data import ExternalData
@@ -57,4 +58,5 @@ def of_numbers(
         tensor.values = values
     elif isinstance(values[0], int):
         tensor.value_range = ValueRange(int(min(values)), int(max(values)), True)
+        tensor.columns = column_ranges(values, shape[-1])
     return tensor

@@ -23,6 +23,7 @@ from dims64.analysis.tensor import (
     ValueRange,
     are_known,
 )
+from dims64.core.dims import MAX_RANK
 from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import Extent, plain, volume
 
@@ -114,7 +115,35 @@ def with_value_range(
         result.value_range = _elementwise_range(
             context, result.producer, [value_range_of(context, tensor) for tensor in inputs]
         )
+        if operator in ("Add", "Mul") and not from_data and (width := _width(result)):
+            pairs = zip(*(_by_column(context, tensor, width) for tensor in inputs), strict=False)
+            result.columns = [loosened(bounds.apply(context, operator, *pair)) for pair in pairs]
     return result
+
+
+def _width(tensor: TensorFact) -> int:
+    """How many coordinates it could hold on its last axis, or 0."""
+    width = tensor.shape[-1] if tensor.shape and len(tensor.shape) > 1 else 0
+    return width if isinstance(width, int) and 1 < width <= MAX_RANK else 0
+
+
+def column_ranges(values: Sequence[Value], width: int) -> list[ValueRange]:
+    """For each place on a last axis of this extent. Empty unless all values are plain integers."""
+    numbers = [value for value in values if type(value) is int]
+    if not numbers or len(numbers) < len(values) or not 1 < width <= MAX_RANK:
+        return []
+    return [ValueRange(min(numbers[i::width]), max(numbers[i::width]), False) for i in range(width)]
+
+
+def _by_column(context: Findings, tensor: TensorFact, width: int) -> list[ValueRange]:
+    """Empty unless each column has integer bounds."""
+    columns: Sequence[ValueRange | None]
+    if (tensor.shape or (1,))[-1] == 1:
+        columns = [value_range_of(context, tensor)] * width
+    else:
+        columns = tensor.columns or column_ranges(tensor.values or (), width)
+    known = [c for c in columns if c and all(isinstance(end, int | TDim) for end in c[:2])]
+    return known if len(known) == width else []
 
 
 def _elementwise_range(

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import takewhile
 from math import prod
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, defs, numpy_helper
 
 from dims64.analysis.node import node_name
 from dims64.analysis.result import Analysis, tensor_facts
@@ -80,6 +81,8 @@ class Source:
 
     def unsupported(self, node: NodeProto) -> str | None:
         """Why no shape is known for a node's output. Rules are written for valid nodes only."""
+        if fault := _fault(node, self.opset):
+            return f"is malformed: {fault}; export the model again"
         facts = [self.facts.get(name) for name in node.output if name]
         if all(fact and (fact.shape is not None or fact.items) for fact in facts):
             return None
@@ -170,6 +173,25 @@ class Source:
                 return np.asarray(evaluator.run([name], feeds)[0])  # type: ignore[index]
         except Exception:  # it lacks many operators and types, and has no error class of its own
             return None
+
+
+def _fault(node: NodeProto, opset: int) -> str | None:
+    """What one of ONNX's own operators lacks, though its specification demands it."""
+    if node.domain or not defs.has(node.op_type, opset):
+        return None
+    inputs, attributes = _required(node.op_type, opset)
+    if len(node.input) < inputs or not all(node.input[:inputs]):
+        return f"it needs {inputs} inputs"
+    missing = attributes - {each.name for each in node.attribute}
+    return f"it lacks the attribute {min(missing)!r}" if missing else None
+
+
+@cache
+def _required(operator: str, opset: int) -> tuple[int, frozenset[str]]:
+    schema = defs.get_schema(operator, opset)
+    inputs = takewhile(lambda each: each.option != each.option.Optional, schema.inputs)
+    attributes = frozenset(name for name, each in schema.attributes.items() if each.required)
+    return min(len(list(inputs)), schema.min_input), attributes
 
 
 def _as_graph(node: NodeProto) -> GraphProto:

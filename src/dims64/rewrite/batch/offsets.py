@@ -14,6 +14,7 @@ from dims64.rewrite.source import Array
 from dims64.symbolic.arithmetic import Extent
 
 OTHER_ROWS = "indexes the batch axis, and not so that each row reads only itself"
+_REBUILT = "row offsets rebuilt"
 
 
 class _Own(NamedTuple):
@@ -44,11 +45,19 @@ def offset_indices(site: Site, index: int, data: Layout, allows_stack: bool) -> 
 
 
 def offset_coordinates(site: Site, data: Layout, width: int) -> Layout:
-    """For a second input that has coordinates on its last axis. Gives that input's layout.
-
-    Each coordinate is handled by itself, so that the analysis can still tell its range.
-    """
-    own, columns = _own_indices(site, 1, data, width, allows_stack=True), []
+    """For a second input that has coordinates on its last axis. Gives that input's layout."""
+    own, editor = _own_indices(site, 1, data, width, allows_stack=True), site.editor
+    if own.constant is not None and (own.constant >= 0).all() and isinstance(data.inner, int):
+        name, _ = _column(site, 1, own, None)
+        steps = editor.constant([data.inner * (place == data.axis) for place in range(width)])
+        rows = site.mover.row_offsets(own.layout, len(own.tensor.shape), 1)
+        site.set_input(
+            1, editor.add("Add", _spread(site, own, name), editor.add("Mul", rows, steps))
+        )
+        site.change = _REBUILT
+        return own.layout
+    # One coordinate at a time, so that the analysis can still tell the range of each.
+    columns = []
     shape = (*own.tensor.shape[:-1], 1)
     for place in range(width):
         name, is_normal = _column(site, 1, own, place)
@@ -80,13 +89,19 @@ def _column(site: Site, index: int, own: _Own, place: int | None) -> tuple[str, 
     return name, is_normal or site.frozen > 1  # there, a negative one would have left its row
 
 
+def _spread(site: Site, own: _Own, name: str) -> str:
+    """Repeats a constant for each row, unless adding the offsets will broadcast it."""
+    if own.constant is None or own.layout.added:
+        return name
+    row = site.editor.values[name].shape
+    return name if row[own.layout.axis] == 1 else site.mover.repeat(name, row, own.layout)
+
+
 def _with_offsets(site: Site, own: _Own, name: str, extent: Extent, is_normal: bool) -> str:
-    editor, layout = site.editor, own.layout
-    if own.constant is not None and (row := editor.values[name].shape) and not layout.added:
-        name = name if row[layout.axis] == 1 else site.mover.repeat(name, row, layout)
+    editor, layout, name = site.editor, own.layout, _spread(site, own, name)
     if not is_normal:  # a negative index counts from the end of its own row
         name = editor.add("Mod", name, editor.scalar(extent))
-    site.change = "row offsets rebuilt"
+    site.change = _REBUILT
     return editor.add("Add", name, site.mover.row_offsets(layout, len(own.tensor.shape), extent))
 
 
