@@ -62,6 +62,14 @@ def test_what_is_tied_to_the_size_or_could_be_read_two_ways_is_refused(reshaped,
     assert len(caught.value.nodes) == 1
 
 
+def test_coordinates_that_are_scaled_to_the_frozen_size_are_refused(reshaped):
+    text = """g (float[1,4,640] x) => (float[] y) <int64[1] last={2}, float[1] width={640}> {
+        m = ReduceMax(x,last) [pixels] y = Mul(m,width) }"""
+    with pytest.raises(ReshapeError) as caught:
+        reshaped(text, axes={"x[2]": "width"})
+    assert caught.value.nodes == ("pixels",)
+
+
 def test_every_table_is_listed(reshaped):
     text = """g (float[1,3] x) => (float[] y) <float[3] t={1,2,4}> {
         [one] a = Add(x,t) b = Relu(a) [two] y = Mul(b,t) }"""

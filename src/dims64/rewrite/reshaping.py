@@ -95,8 +95,8 @@ def reshape(
         if not outcome.is_verified:
             warn(outcome.summary)
         elif result.plan.freed:
-            names = " or ".join(result.plan.frozen)
-            summary = f"{outcome.summary}; no other {names} can be compared with the original"
+            names = " and ".join(result.plan.frozen)
+            summary = f"{outcome.summary}; for {names}, only the original size was compared"
             outcome = outcome._replace(summary=summary)
     if sizes := result.plan.pinned_again:
         annotate(proto, pinned(proto, original.path, sizes), {*stale, *sizes})

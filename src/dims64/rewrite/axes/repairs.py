@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from onnx import NodeProto
 
-from dims64.analysis.tensor import Shape, shape_text
+from dims64.analysis.tensor import Shape, count, shape_text
 from dims64.core.dims import INT64_MAX
 from dims64.rewrite.axes.factors import Factor
 from dims64.rewrite.axes.stretching import BROADCASTING, stretched
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 Repair: TypeAlias = Callable[["Tracer", NodeProto], NodeProto | None]
 REPAIRS: dict[str, Repair] = {}
 
+_MOST_COORDINATES, _COMMON_FACTOR = 4, 32
+"""A box has 4 coordinates. Factors up to 32 are common for other reasons, as strides are."""
 _PLAIN_KERNEL, _MOST_BINS = 3, 8
 """A pooling kernel up to 3 is the ordinary one. Adaptive pooling gives up to 8 bins an axis."""
 
@@ -190,7 +192,7 @@ def elementwise(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
     """An operand that has the frozen size where another varies must be rebuilt."""
     shapes, inputs = [tracer.shape(name) for name in node.input], dict(enumerate(node.input))
     if node.op_type in ("Div", "Mul"):
-        _require_no_frozen_mean(tracer, node)
+        _require_no_frozen_scale(tracer, node)
     rank = max(map(len, shapes))
     joined = attribute(node, "axis") % rank - rank if node.op_type == "Concat" else 0
     for axis in set(range(-rank, 0)) - {joined}:
@@ -207,19 +209,24 @@ def elementwise(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
     return with_inputs(node, inputs) if list(inputs.values()) != node.input[:] else None
 
 
-def _require_no_frozen_mean(tracer: "Tracer", node: NodeProto) -> None:
-    """A sum over the axis, divided by a number that equals its length, may be a mean."""
-    for summed, other in (node.input, node.input[::-1]):
-        producer = tracer.source.producers.get(summed)
-        if producer is None or producer.op_type != "ReduceSum":
+def _require_no_frozen_scale(tracer: "Tracer", node: NodeProto) -> None:
+    """A factor that equals a frozen size may make a mean, or turn coordinates into pixels."""
+    for scaled, factor in (node.input, node.input[::-1]):
+        if not 0 < count(tracer.source.shape(factor)) <= _MOST_COORDINATES:
             continue
-        length = volume(tracer.shape(producer.input[0])) // volume(tracer.shape(summed))
-        size, array = tracer.at_frozen(length), tracer.source.value(other)
-        if array is None or array.size != 1 or not isinstance(size, int):
+        if (array := tracer.source.value(factor)) is None or _is_computed(tracer, factor):
             continue
-        is_length = np.isclose(array.item(), (size, 1 / size), 1e-3).any()
-        if is_length and tracer.varies(length) and not _is_computed(tracer, other):
-            raise BlockedError(f"divides a sum by {size}, which may or may not vary")
+        sizes: list[Extent] = [n for n in tracer.frozen.values() if n > _COMMON_FACTOR]
+        producer = tracer.source.producers.get(scaled)
+        if producer is not None and producer.op_type == "ReduceSum":
+            length = volume(tracer.shape(producer.input[0])) // volume(tracer.shape(scaled))
+            sizes += [tracer.at_frozen(length)] * tracer.varies(length)
+        for size in sizes:
+            if (
+                isinstance(size, int)
+                and np.isclose(array.reshape(-1, 1), (size, 1 / size), 1e-3).any()
+            ):
+                raise BlockedError(f"scales by {size}, which may or may not vary with the axis")
 
 
 def _is_computed(tracer: "Tracer", name: str) -> bool:
