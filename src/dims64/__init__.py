@@ -13,6 +13,7 @@ from dims64.errors import (
     MissingDependencyError,
     ModelError,
     ProfileError,
+    ReshapeError,
     ShapeError,
     ShapeOverflowError,
     ShapeTypeError,
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
     from dims64.profile.profile import Profile
     from dims64.profile.ranges import Range, ShapeRange
     from dims64.profile.resolved import ResolvedProfile
+    from dims64.rewrite.reshaping import Reshaped, reshape
     from dims64.signature.spec import Declared
     from dims64.symbolic import Condition, ShapeFact, TDim
     from dims64.symbolic.streaming import ShapeInfo, StreamInfo
@@ -91,6 +93,7 @@ _LOADED_ON_FIRST_USE = {
     "profile.profile": ("Profile",),
     "profile.ranges": ("Range", "ShapeRange"),
     "profile.resolved": ("ResolvedProfile",),
+    "rewrite.reshaping": ("Reshaped", "reshape"),
     "signature.spec": ("Declared",),
     "symbolic": ("Condition", "ShapeFact", "TDim"),
     "symbolic.streaming": ("ShapeInfo", "StreamInfo"),
@@ -138,6 +141,8 @@ __all__ = [
     "ProfileError",
     "Range",
     "RequestError",
+    "ReshapeError",
+    "Reshaped",
     "ResolvedProfile",
     "ShapeError",
     "ShapeFact",
@@ -176,6 +181,7 @@ __all__ = [
     "read_coreml_layers",
     "read_op_layouts",
     "read_tensor_summary",
+    "reshape",
     "route",
     "save_profiles",
     "set_profile_shape",

@@ -90,6 +90,7 @@ class Walk:
         outputs = self._inner(len(graph.node), tensors).graph(graph)
         if self.visiting:
             self.visiting.bodies += (Body(inputs, outputs),)
+        self.findings.subgraph_tensors.update(tensors)
         return outputs
 
     def graph(self, graph: GraphProto) -> list[TensorFact]:

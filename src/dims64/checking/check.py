@@ -8,6 +8,7 @@ from dims64.analysis import Analysis, Unseen, for_ranges
 from dims64.checking.advice_text import advice_on_gaps, advice_on_refusals
 from dims64.checking.buffers import input_buffer, output_buffer, read_formats
 from dims64.checking.engine_check import EngineCheck
+from dims64.checking.frozen import FrozenSizes
 from dims64.checking.inputs import input_faults, input_warnings, with_given_shapes
 from dims64.checking.inspection import unseen_lines
 from dims64.checking.review import Reviewer
@@ -57,9 +58,14 @@ def check_model(
     declared = {each.name: each for each in (*model.inputs, *inputs)}
     analysis = Analysis(model, declared, keeps_nodes=True)
     target = None if model.is_network else target  # the limits are known only for ONNX's operators
-    return check_declared(
-        inputs, model.outputs, profiles, analysis, force=force, io_formats=io_formats, target=target
-    )
+    frozen = FrozenSizes(model, analysis, inputs, profiles)
+    try:
+        checked = check_declared(
+            inputs, model.outputs, profiles, analysis, force=force, io_formats=io_formats, target=target
+        )
+    except ProfileError as error:
+        raise frozen.explained(error) from None
+    return frozen.with_warnings(checked)
 
 
 def check_declared(

@@ -1,0 +1,132 @@
+"""Gathers and scatters. One that indexes the batch axis needs an offset for each row."""
+
+from dims64.analysis.tensor import count
+from dims64.rewrite.batch.layout import STACKED, Layout, Tensor
+from dims64.rewrite.batch.offsets import (
+    OTHER_ROWS,
+    bring_data_to,
+    offset_coordinates,
+    offset_indices,
+)
+from dims64.rewrite.batch.rules.along_axes import shift_axis
+from dims64.rewrite.batch.rules.reshaping import as_reshape, carry_step
+from dims64.rewrite.batch.site import Labels, Site, free_except, only, rule
+from dims64.rewrite.findings import BlockedError
+
+
+@rule("Gather", takes_offsets=True)
+def gather(site: Site) -> None:
+    axis, data, rank = site.axis(0), site.operands[0], site.rank(1)
+    on_rows = data.layout is not None and data.layout.axis - data.layout.added == axis
+    if data.layout and (site.has_rows(1) or (on_rows and site.frozen > 1)):
+        _gather_own_rows(site, axis)
+    elif on_rows and data.shape[axis] == 1 and count(site.shape(1)) == 1:
+        as_reshape(site, prefers_stack=True)
+    else:
+        own, picked = free_except(site.rank(), [axis]), [f"index {i}" for i in range(rank)]
+        output = [*own[:axis], *picked, *own[axis + 1 :]]
+        stacks = not site.has_rows(1) or axis == 0 or rank == 0
+        carrier = site.align({0: own, 1: picked}, [output], stacks=stacks, stacks_shared=False)
+        carry_step(site)
+        if carrier.is_stacked and site.has_rows(0):
+            shift_axis(site, axis)
+        elif carrier.is_stacked and axis:
+            _gather_scalars(site, axis)
+
+
+def _gather_own_rows(site: Site, axis: int) -> None:
+    data = bring_data_to(site, axis)
+    layout = offset_indices(site, 1, data, allows_stack=axis == 0 or not site.rank(1))
+    site.layouts = [layout if layout.added else layout._replace(axis=axis + layout.axis)]
+    if layout.added and axis:
+        _gather_scalars(site, axis)
+
+
+def _gather_scalars(site: Site, axis: int) -> None:
+    """With a scalar index for each row, the batch comes out where the indexed axis was."""
+    shape = site.result_shape()
+    name = site.editor.add("Gather", site.operands[0].name, site.operands[1].name, axis=axis)
+    order = [axis, *(each for each in range(len(shape) + 1) if each != axis)]
+    site.results = [Tensor(site.editor.add("Transpose", name, perm=order), shape, STACKED)]
+
+
+@rule("GatherElements ScatterElements Scatter")
+def by_elements(site: Site) -> None:
+    axis, shapes = site.axis(0), zip(site.shape(0), site.shape(1), strict=True)
+    labels = [i if i != axis and a == b else None for i, (a, b) in enumerate(shapes)]
+    if site.align(dict.fromkeys(range(3), labels), [labels], stacks=True).is_stacked:
+        shift_axis(site, axis)
+
+
+def _width(site: Site) -> int:
+    if not isinstance(width := site.shape(1)[-1], int):
+        raise BlockedError("has indices of a dynamic number of coordinates")
+    return width
+
+
+@rule("GatherND", takes_offsets=True)
+def gather_nd(site: Site) -> None:
+    shared, width, layout = site.attribute("batch_dims", 0), _width(site), site.operands[0].layout
+    is_indexed = layout is not None and layout.axis - layout.added < width
+    if not shared and layout and (is_indexed or site.has_rows(1)):
+        data = bring_data_to(site, layout.axis if site.frozen > 1 and is_indexed else 0)
+        site.layouts = [offset_coordinates(site, data, width)]
+        return
+    picked: Labels = [*range(shared), *(f"index {i}" for i in range(shared, site.rank(1) - 1))]
+    own = free_except(site.rank(), range(shared, shared + width))
+    output = [*picked, *own[shared + width :]]
+    carrier = site.align(
+        {0: own, 1: [*picked, None]}, [output], stacks=True, stacks_shared=bool(shared)
+    )
+    carry_step(site)
+    if carrier.is_stacked and shared:
+        site.attributes["batch_dims"] = shared + 1
+
+
+@rule("ScatterND", takes_offsets=True)
+def scatter_nd(site: Site) -> None:
+    width, lead = _width(site), site.rank(1) - 1
+    data, updates = site.operands[0].layout, site.operands[2].layout
+    in_slices = [
+        layout.axis - layout.added >= start
+        for layout, start in ((data, width), (updates, lead))
+        if layout
+    ]
+    if in_slices and all(in_slices) and not site.has_rows(1):
+        own = free_except(site.rank(), range(width))
+        site.align({0: own, 2: [*[None] * lead, *own[width:]]}, [own])
+    else:
+        if site.frozen > 1 and data is None:
+            site.operands[0] = site.scope.as_rows(
+                site.operands[0], site.wanted or _first_batch(site, width)
+            )
+        current = site.operands[0].layout
+        is_indexed = current is not None and not current.added and current.axis < width
+        data = bring_data_to(site, current.axis if current and is_indexed else 0)
+        site.operands[2] = site.scope.as_rows(
+            site.operands[2], offset_coordinates(site, data, width)
+        )
+        site.layouts = [data]
+    if any(tensor.step != 0 for tensor in site.operands.values()):
+        raise BlockedError("stores a row's place in the batch")
+
+
+def _first_batch(site: Site, width: int) -> Layout:
+    """Where a shared tensor that rows are written into holds them. The indices must agree."""
+    step, shape = site.operands[1].step, site.shape()
+    axes = [i for i, n in enumerate(step) if n != 0] if isinstance(step, tuple) else range(width)
+    for axis in axes:
+        if (inner := shape[axis] // site.frozen) * site.frozen == shape[axis]:
+            return Layout(axis, 1, inner)
+    raise BlockedError(OTHER_ROWS)
+
+
+@rule("RoiAlign", takes_offsets=True)
+def roi_align(site: Site) -> None:
+    if not site.has_rows(0):
+        site.align({1: only(2), 2: only(1)}, [only(4)])
+    else:
+        layout = offset_indices(site, 2, bring_data_to(site, 0), allows_stack=False)
+        site.operands[1], site.layouts = site.scope.as_rows(site.operands[1], layout), [layout]
+    if any(tensor.step != 0 for tensor in site.operands.values()):
+        raise BlockedError(OTHER_ROWS)
