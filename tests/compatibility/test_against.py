@@ -204,7 +204,9 @@ def test_a_network_against_its_own_engine_and_a_models(tmp_path):
     network.mark_output(y)
     built = dims64.build(network, {"rows": (1, 2, 8)})
     assert changes(network, built.manifest) == changes(save_graph(tmp_path, RELU), built) == ()
-    assert changes(network, manifest_of(save_graph(tmp_path, DOUBLED), {"N": 2}))[0].kind == "formula"
+    assert (
+        changes(network, manifest_of(save_graph(tmp_path, DOUBLED), {"N": 2}))[0].kind == "formula"
+    )
 
 
 def test_the_error_pickles_and_wrong_arguments_are_refused(tmp_path):

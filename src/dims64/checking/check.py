@@ -24,7 +24,6 @@ from dims64.profile.profile import Profile, Profiles, profile_label, read_profil
 from dims64.profile.ranges import box_of
 from dims64.signature.signature import Signature
 from dims64.signature.spec import Declared
-from dims64.symbolic import Condition
 
 
 def check(
@@ -60,25 +59,30 @@ def check_model(
     target = None if model.is_network else target  # the limits are known only for ONNX's operators
     frozen = FrozenSizes(model, analysis, inputs, profiles)
     try:
-        checked = check_declared(
-            inputs, model.outputs, profiles, analysis, force=force, io_formats=io_formats, target=target
+        checked = _check_analysed(
+            inputs,
+            model.outputs,
+            profiles,
+            analysis,
+            force=force,
+            io_formats=io_formats,
+            target=target,
         )
     except ProfileError as error:
         raise frozen.explained(error) from None
     return frozen.with_warnings(checked)
 
 
-def check_declared(
+def _check_analysed(
     inputs: Sequence[Declared],
     outputs: Sequence[Declared],
     profiles: Sequence[Profile],
-    analysis: Analysis | None = None,
+    analysis: Analysis,
     *,
-    force: bool = False,
-    io_formats: Mapping[str, Any] | None = None,
-    target: Target | None = None,
+    force: bool,
+    io_formats: Mapping[str, Any] | None,
+    target: Target | None,
 ) -> Checked:
-    """A network made by hand has no `analysis`, so only TensorRT's builder checks its graph."""
     signature = Signature(inputs)
     faults = [fault for spec in inputs for fault in input_faults(spec)]
     faults += (
@@ -88,9 +92,9 @@ def check_declared(
         if spec.name in signature.inputs
     )
     notes = [note for spec in inputs for note in input_warnings(spec)]
-    engine = EngineCheck(analysis, signature, profiles, target) if analysis else None
-    analysis = engine.analysis if engine else None
-    reviewer = Reviewer(signature, outputs, engine.with_limits if engine else None)
+    engine = EngineCheck(analysis, signature, profiles, target)
+    analysis = engine.analysis
+    reviewer = Reviewer(signature, outputs, engine.with_limits)
     reviews = [reviewer.review(profile) for profile in profiles]
     advice = advice_on_refusals(reviewer, reviews)
     for index, review in enumerate(reviews):
@@ -105,20 +109,18 @@ def check_declared(
         notes += _messages(label, gaps, advice_on_gaps(reviewer, review))
         notes += _messages(label, doubts, "" if review.refusals else advice.get(index, ""))
     # The plain formulas make the messages. Those that are kept must hold across the ranges.
-    kept, assumptions = None, tuple[Condition, ...]()
-    if analysis is not None:
-        kept, assumptions = for_ranges(analysis, [box_of(each.resolution.axes) for each in reviews])
+    kept, assumptions = for_ranges(analysis, [box_of(each.resolution.axes) for each in reviews])
     output_buffers = reviewer.outputs
     if kept is not analysis or assumptions:
         output_buffers = [output_buffer(spec, kept, assumptions) for spec in outputs]
-    notes += _unsupported_notes(analysis.unseen if analysis else ())
+    notes += _unsupported_notes(analysis.unseen)
     buffers = [*map(input_buffer, inputs), *output_buffers]
     try:
         formats = read_formats(io_formats or {}, buffers)
         buffers = [replace(b, format=formats[b.name]) if b.name in formats else b for b in buffers]
     except ProfileError as error:
         faults += error.faults
-    limits, doubts = engine.messages(buffers) if engine else ([], [])
+    limits, doubts = engine.messages(buffers)
     if limits and not force:
         raise LimitError(*_messages("", limits), *faults)
     notes += _messages("", [*limits, *doubts])
@@ -130,8 +132,8 @@ def check_declared(
         inputs=tuple(buffers[: len(inputs)]),
         outputs=tuple(buffers[len(inputs) :]),
         profiles=tuple(each.resolution.resolved() for each in reviews),
-        conditions=kept.conditions if kept else (),
-        conditions_complete=kept is not None and kept.is_complete,
+        conditions=kept.conditions,
+        conditions_complete=kept.is_complete,
         warnings=tuple(notes),
         assumptions=assumptions,
         refused_sizes=tuple(
@@ -139,7 +141,7 @@ def check_declared(
             for review in reviews
             for end in review.refused_ends
         ),
-        **(engine.findings() if engine else {}),
+        **engine.findings(),
     )
 
 

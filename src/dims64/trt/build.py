@@ -21,8 +21,8 @@ from dims64.profile.profile import Profiles, read_profiles
 from dims64.profile.ranges import sizes_at
 from dims64.trt import options
 from dims64.trt.log import Log, recording
-from dims64.trt.precision import precision_of, read_precision, set_precision
 from dims64.trt.memory import MemoryLimit
+from dims64.trt.precision import precision_of, read_precision, set_precision
 from dims64.trt.progress import BuildWatcher, ProgressCallback
 from dims64.trt.runtime import describe, is_rtx
 from dims64.trt.source import Source, open_model, open_network
