@@ -37,10 +37,10 @@ copy_checkout() {
     cd "$work"
 }
 
-# What differs between platforms: the C, files, the command, and TensorRT's builder.
+# What differs between platforms: the C, files, the commands, and TensorRT's builder.
 select_tests() {
     tests=(-m "not slow and not network and not gpu")
-    for folder in core native model manifest rewrite cli trt "$@"; do
-        [ ! -e "tests/$folder" ] || tests+=("tests/$folder")
+    for folder in core native model manifest profile limits rewrite cli trt "$@"; do
+        tests+=("tests/$folder")
     done
 }

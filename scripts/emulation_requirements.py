@@ -8,7 +8,7 @@ import tomli
 FOR_TESTS = [
     *("colorama", "exceptiongroup", "tomli"),  # pip judges these by its own system and Python
     *("huggingface_hub", "hypothesis", "matplotlib", "onnxruntime", "polygraphy", "pytest"),
-    "setuptools>=77",
+    *("onnxslim", "setuptools>=77"),
     *(f"tensorrt-rtx-cu13-{part}=={sys.argv[1]}.*" for part in ("bindings", "libs")),
 ]
 

@@ -94,6 +94,23 @@ def test_every_name_and_keyword_that_we_use_exists(version):
 
 
 @pytest.mark.parametrize("version", [JETPACK_6, LATEST])
+def test_every_method_that_we_override_exists(version):
+    methods = {
+        (ast.unparse(base).removeprefix("trt."), method.name)
+        for node in nodes_of(CALLERS)
+        if isinstance(node, ast.ClassDef)
+        for base in node.bases
+        if ast.unparse(base).startswith("trt.")
+        for method in node.body
+    }
+    assert ("IOutputAllocator", "notify_shape") in methods
+    names = {name for kind, method in methods for name in (kind, f"{kind}.{method}")}
+    found = with_tensorrt(version, LOOK_UP, *names).json
+    for kind, method in methods:  # some are no attributes, and only their class's docstring tells
+        assert f"{kind}.{method}" in found or f"def {method}(" in found[kind], method
+
+
+@pytest.mark.parametrize("version", [JETPACK_6, LATEST])
 def test_each_of_a_version_s_layer_types_can_be_read(version):
     wanted = {kind: interface for kind, (interface, settings) in INTERFACES.items() if settings}
     names = [*(f"LayerType.{kind}" for kind in wanted), *wanted.values()]
@@ -118,7 +135,7 @@ print(json.dumps([chosen, precision.network_flags(tensorrt, chosen)]))
         (JETPACK_6, "float", [], ["fp32"], 0),
         (JETPACK_6, "float16", [], ["strongly-typed"], 0b10),
         (JETPACK_6, "float", ["strongly-typed"], ["strongly-typed"], 0b10),
-        (JETPACK_6, "float", ["fp16", "bf16", "int8"], ["fp32", "fp16", "bf16", "int8"], 0),
+        (JETPACK_6, "float", ["fp16", "bf16"], ["fp32", "fp16", "bf16"], 0),
         (JETPACK_6, "bfloat16", ["fp8", "int4"], ["fp32", "bf16", "fp8", "int4"], 0),
         (LATEST, "float16", [], ["strongly-typed"], 0),
     ],
@@ -126,6 +143,12 @@ print(json.dumps([chosen, precision.network_flags(tensorrt, chosen)]))
 def test_the_precision_in_a_version_s_own_terms(version, kind, asked, chosen, flags, tmp_path):
     model = save_graph(tmp_path, RELU.replace("float", kind))
     assert with_tensorrt(version, DECIDE, model, *asked).json == [chosen, flags]
+
+
+def test_int8_with_no_scales_is_refused_before_the_builder_fails(tmp_path):
+    result = with_tensorrt(JETPACK_6, DECIDE, save_graph(tmp_path, RELU), "int8")
+    assert "UsageError" in result.err
+    assert "modelopt.onnx.quantization" in result.err
 
 
 @pytest.mark.parametrize(("version", "status"), [(JETPACK_6, 1), (LATEST, 2)])

@@ -8,7 +8,7 @@ from support.graphs import RELU, save_graph
 from support.versions import RTX_VERSION
 
 from dims64 import FileError, build, create_network
-from dims64.trt.options import load_plugins
+from dims64.trt.plugins import load_plugins
 
 pytestmark = pytest.mark.skipif(RTX_VERSION < (1, 7), reason="the library is written for 1.7")
 

@@ -1,12 +1,15 @@
 import pickle
 
+import numpy as np
 import pytest
+import tensorrt_rtx
 from support.command import dims64 as command
 from support.graphs import RELU, parse_graph, save_graph
 
 import dims64
 from dims64 import Dims64Warning, Manifest, UsageError, build
 from dims64.model.precisions import lower_precisions
+from dims64.model.source import load_model
 from dims64.trt.precision import choose_precision, read_precision
 
 TEN = ("fp16", "bf16", "fp8", "int8", "int4")
@@ -24,7 +27,9 @@ RANGES = {"N": (1, 2, 8)}
         (["fp16"], [], False, ("fp32", "fp16")),
         (["fp16"], ["int8"], False, ("fp32", "fp16", "int8")),
         (["fp16"], ["fp4"], False, ("fp32", "fp16")),
-        (["fp32"], ["fp16"], False, ("fp32", "fp16")),
+        (["fp32"], ["fp16"], False, ("fp32",)),
+        (["fp32"], ["fp16", "int8"], False, ("fp32", "int8")),
+        ([], ["fp8", "int8"], True, STRONG),
         (STRONG, [], False, STRONG),
         ([], [], True, ("fp32",)),
         ([], ["fp16"], True, ("fp32", "fp16")),
@@ -34,6 +39,23 @@ RANGES = {"N": (1, 2, 8)}
 def test_the_choice(asked, in_model, configured, chosen):
     assert choose_precision(asked, in_model, TEN, configured) == chosen
     assert choose_precision(asked, in_model, (), configured) == STRONG
+
+
+@pytest.mark.parametrize(("asked", "in_model"), [("int8", ["fp8"]), ("fp16", ["fp8", "int8"])])
+def test_fp8_and_int8_are_never_both_set(asked, in_model):
+    with pytest.raises(UsageError):
+        choose_precision([asked], in_model, TEN, False)
+
+
+def test_the_types_in_a_network():
+    network = dims64.create_network(strongly_typed=True)
+    x = dims64.add_input(network, "x", "float32", [4])
+    scale, types = dims64.add_constant(network, np.float32(0.5)), tensorrt_rtx.DataType
+    quantized = network.add_quantize(x, scale, types.INT8).get_output(0)
+    restored = network.add_dequantize(quantized, scale, types.FLOAT).get_output(0)
+    half = network.add_cast(restored, types.HALF).get_output(0)
+    network.mark_output(network.add_cast(half, types.FLOAT).get_output(0))
+    assert lower_precisions(load_model(network).proto) == {"fp16", "int8"}
 
 
 def test_names_are_read_as_trtexec_reads_its_flags():

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from dims64.checking.advice import Adviser, Axes, axes_of
 from dims64.checking.review import Review, Reviewer
+from dims64.core.shell import joined
 from dims64.errors import UsageError
 from dims64.profile.file.writing import axis_value, key, profiles_text
 from dims64.profile.profile import Profile, ShapeWriter, ToolSpelling, as_given, spelling_of
@@ -99,7 +100,7 @@ def _as_shapes(reviewer: Reviewer, profiles: Sequence[Profile], writer: ShapeWri
     signature = reviewer.signature
     resolved = [reviewer.review(profile).resolution.resolved() for profile in profiles]
     ranged = {place.owner.name for places in signature.places.values() for place in places}
-    return shlex.join(writer(resolved, [name for name in signature.inputs if name in ranged]))
+    return joined(writer(resolved, [name for name in signature.inputs if name in ranged]))
 
 
 def _flag(reviewer: Reviewer, name: str, value: Range | TDim) -> str:

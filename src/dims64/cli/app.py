@@ -3,7 +3,6 @@
 import errno
 import os
 import re
-import shlex
 import sys
 import warnings
 from argparse import ArgumentParser, Namespace
@@ -14,6 +13,7 @@ from typing import Any, NoReturn
 
 import dims64
 from dims64.cli.terminal import BROKEN_PIPE, INTERRUPTED, REFUSED, WRONG_USAGE, print_json, report
+from dims64.core.shell import joined
 from dims64.errors import (
     Dims64Error,
     Dims64Warning,
@@ -112,7 +112,7 @@ def parse(words: Sequence[str]) -> Namespace:
     if unrecognized:
         hint = next((hint for pattern, hint in _HINTS if re.match(pattern, unrecognized[0])), "")
         commands.choices.get(words[0], parser).error(
-            f"unrecognized arguments: {shlex.join(unrecognized)}{hint}"
+            f"unrecognized arguments: {joined(unrecognized)}{hint}"
         )
     return arguments
 

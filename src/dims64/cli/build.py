@@ -16,7 +16,7 @@ from dims64.core.files import require_apart
 from dims64.core.text import printable
 from dims64.manifest.paths import manifest_of
 from dims64.trt.build import BuiltEngine, build, files_written
-from dims64.trt.precision import STRONGLY_TYPED
+from dims64.trt.precision import STRONGLY_TYPED, TRTEXEC_FLAGS
 from dims64.trt.progress import ProgressCallback
 
 _UNITS = {"B": 1, "K": 2**10, "M": 2**20, "G": 2**30}
@@ -55,7 +55,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-v", "--verbose", action="store_true", help="print TensorRT's log")
     group = parser.add_argument_group("precision, for TensorRT 10 (default: the model's own types)")
     add = partial(group.add_argument, action="append_const", dest="precision", default=[])
-    for name in ("fp16", "bf16", "fp8", "int8", "int4"):
+    for name in TRTEXEC_FLAGS:
         add(f"--{name}", const=name, help=f"let TensorRT choose {name.upper()} for any layer")
     add("--strongly-typed", "--stronglyTyped", const=STRONGLY_TYPED, help="keep each layer's type")
 

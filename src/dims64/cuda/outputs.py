@@ -25,6 +25,11 @@ class Outputs:
                     pending.append(error)
                     return 0
 
+            def reallocate_output_async(
+                self, name: str, memory: int, size: int, alignment: int, stream: int
+            ) -> int:
+                return self.reallocate_output(name, memory, size, alignment)
+
             def notify_shape(self, name: str, shape: Any) -> None:
                 shapes[name] = tuple(shape)
 

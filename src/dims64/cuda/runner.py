@@ -1,6 +1,7 @@
 """Runs an engine on NumPy arrays."""
 
 import threading
+import traceback
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from dims64.cuda.feeds import Arrays, read_feeds
 from dims64.cuda.session import Session
 from dims64.errors import GpuError
 from dims64.manifest import Manifest
+from dims64.trt.options import as_list
 
 
 class Runner:
@@ -38,8 +40,10 @@ class Runner:
         with use_gpu(device):
             self._close = closing_in_context(self, self._session.close)
             try:
-                self._session.open(data, plugins)
-            except BaseException:
+                self._session.open(data, as_list(plugins))
+            except BaseException as error:
+                # Its frames hold TensorRT's objects, which must go while the context is current.
+                traceback.clear_frames(error.__traceback__)
                 self._close()
                 raise
 

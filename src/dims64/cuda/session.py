@@ -42,6 +42,10 @@ class Session:
         for buffer in self._manifest.checked.outputs:
             if alias := _aliased_input(engine, buffer.name):
                 self._aliases[buffer.name] = alias
+            elif buffer.name not in self._on_host:
+                # Only once, since the bindings keep a reference for every call.
+                was_set = self._context.set_output_allocator(buffer.name, self._outputs.allocator)
+                _require(was_set, f"the buffer of {buffer.name!r}")
 
     def execute(self, arrays: Arrays, plan: Plan) -> Arrays:
         if plan.profile != self._profile:
@@ -86,7 +90,7 @@ class Session:
         if is_input or name in self._aliases:
             buffer = self._pool.reserve(self._aliases.get(name, name))
             return self._context.set_tensor_address(name, buffer.gpudata)
-        return self._context.set_output_allocator(name, self._outputs.allocator)
+        return True  # TensorRT asks the allocator
 
     def _result(self, name: str, shape: tuple[int, ...]) -> Any:
         if name in self._on_host:

@@ -14,6 +14,7 @@ _BY_TYPE: dict[int, str] = {
 }
 # TensorRT's own Q/DQ operators name their type, as TRT_FP8QuantizeLinear does.
 _BY_OPERATOR = {"TRT_FP8": "fp8", "TRT_MXFP8": "fp8", "TRT_INT4": "int4", "TRT_FP4": "fp4"}
+_QUANTIZING = {"QuantizeLinear", "DequantizeLinear", "IQuantizeLayer", "IDequantizeLayer"}
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
 
 
@@ -21,7 +22,8 @@ def lower_precisions(model: ModelProto) -> set[str]:
     """Some of "fp16", "bf16", "fp8", "int8", "int4" and "fp4"."""
     nodes = [*_nested(model.graph.node), *(n for f in model.functions for n in _nested(f.node))]
     types = {tensor.data_type for tensor in stored_tensors(model)}
-    types |= {each.type.tensor_type.elem_type for each in (*model.graph.input, *model.graph.output)}
+    declared = (*model.graph.input, *model.graph.output, *model.graph.value_info)
+    types |= {each.type.tensor_type.elem_type for each in declared}
     types |= {a.i for node in nodes for a in node.attribute if a.name in _TYPE_ATTRIBUTES}
     operators = {node.op_type for node in nodes}
     found = {name for code, name in _BY_TYPE.items() if code in types}
@@ -29,7 +31,7 @@ def lower_precisions(model: ModelProto) -> set[str]:
         name for start, name in _BY_OPERATOR.items() for op in operators if op.startswith(start)
     }
     # Without Q/DQ nodes, int8 is plain data. With no zero point, they default to 8-bit integers.
-    is_quantized = operators & {"QuantizeLinear", "DequantizeLinear"}
+    is_quantized = operators & _QUANTIZING
     if is_quantized and (TensorProto.INT8 in types or not found & {"fp8", "int4", "fp4"}):
         found.add("int8")
     return found

@@ -123,7 +123,7 @@ def build(
             f"cannot build from {a(model_or_network)}; give the path of an ONNX file, or "
             "TensorRT's INetworkDefinition"
         )
-    written, plugins = files_written(output, timing_cache), _as_list(plugins)
+    written, plugins = files_written(output, timing_cache), options.as_list(plugins)
     require_apart(written, plugins)
     for path in written:
         require_writable(path)
@@ -139,7 +139,7 @@ def build(
             io_formats=io_formats or {},
             plugins=plugins,
             backend=backend,
-            precision=read_precision(_as_list(precision or ())),
+            precision=read_precision(options.as_list(precision or ())),
             has_own_settings=bool(targets or configure),
         )
         limit = None if memory is None else MemoryLimit(memory, memory_axis, source.checked)
@@ -154,7 +154,7 @@ def build(
         if optimization_level is not None:
             options.set_optimization_level(config, optimization_level)
         if targets:
-            options.set_targets(trt, config, _as_list(targets))
+            options.set_targets(trt, config, options.as_list(targets))
         if timing_cache is not None and is_rtx(trt):
             log.warnings.append(f"{describe(trt)} has no timing cache; {timing_cache} is not used")
             timing_cache = None
@@ -223,10 +223,6 @@ def files_written(output: StrPath | None, timing_cache: StrPath | None) -> list[
     """The files that a build with these arguments may replace."""
     files = [] if output is None else [output, manifest_of(output)]
     return files if timing_cache is None else [*files, timing_cache]
-
-
-def _as_list(given: Any) -> Sequence[Any]:
-    return [given] if isinstance(given, str | int | os.PathLike) else list(given)
 
 
 def _add_profiles(source: Source, config: Any) -> None:

@@ -8,7 +8,7 @@ from dims64.core.files import StrPath
 from dims64.core.warning import warn
 from dims64.errors import GpuError
 from dims64.trt.log import logger_for, recording
-from dims64.trt.options import load_plugins
+from dims64.trt.plugins import load_plugins
 from dims64.trt.runtime import backend_of, describe, load_tensorrt
 
 

@@ -21,6 +21,7 @@ from dims64.model.redeclare import with_inputs
 from dims64.model.weights import weight_files
 from dims64.signature.spec import Declared
 from dims64.trt.log import Log, logger_for, recording, tidy
+from dims64.trt.precision import STRONGLY_TYPED, network_flags
 from dims64.trt.runtime import describe, load_tensorrt
 
 # The C++ that leads up to the parser's own words: `x == 1 && "words"`, or `x == 1: words`.
@@ -28,18 +29,22 @@ _ASSERTION = re.compile(r'^.* && "([^"]+)"$|Assertion failed: .*?: ')
 _NODE_DUMP = ("Invalid Node", "While parsing", "--- ", "ERROR: ")
 
 
-def create_network(backend: str | None = None) -> Any:
+def create_network(backend: str | None = None, *, strongly_typed: bool = False) -> Any:
     """An empty `INetworkDefinition`, whose messages go to Python's logger `dims64.tensorrt`.
 
     Args:
         backend: "rtx" or "tensorrt". The default is one that is imported, or else one installed.
+        strongly_typed: For TensorRT 10: every layer keeps the type of its inputs, and the build
+            takes no precision flags. TensorRT 11 and TensorRT-RTX are always so.
 
     Raises:
         MissingDependencyError: TensorRT is not installed.
         BuildError: Its builder does not start, as TensorRT proper's does not without a GPU.
         UsageError: There is no such backend.
     """
-    return create_builder(load_tensorrt(backend)).create_network(0)
+    trt = load_tensorrt(backend)
+    flags = network_flags(trt, (STRONGLY_TYPED,)) if strongly_typed else 0
+    return create_builder(trt).create_network(flags)
 
 
 def create_builder(trt: ModuleType) -> Any:

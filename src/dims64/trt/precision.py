@@ -21,10 +21,13 @@ Precision: TypeAlias = tuple[str, ...]
 """`("strongly-typed",)`, or "fp32" and the types that TensorRT may choose instead."""
 
 STRONGLY_TYPED = "strongly-typed"
-_FLAGS = ("fp16", "bf16", "fp8", "int8", "int4", "fp4")
+TRTEXEC_FLAGS = ("fp16", "bf16", "fp8", "int8", "int4")
+_FLAGS = (*TRTEXEC_FLAGS, "fp4")
 """In upper case, these are members of TensorRT 10's `BuilderFlag`."""
 
-_NAMES = (STRONGLY_TYPED, "fp32", "fp16", "bf16", "fp8", "int8", "int4")
+_NAMES = (STRONGLY_TYPED, "fp32", *TRTEXEC_FLAGS)
+_HALVES = frozenset(("fp16", "bf16"))
+_EXCLUSIVE = frozenset(("fp8", "int8"))
 _FIRST_WITHOUT_FLAGS = 11
 
 
@@ -36,7 +39,7 @@ def read_precision(given: Iterable[str]) -> Precision:
     if STRONGLY_TYPED in asked and (ignored := sorted(asked - {STRONGLY_TYPED})):
         warn(f"a strongly typed network keeps its own types, so {', '.join(ignored)} is not used")
         return (STRONGLY_TYPED,)
-    if {"fp8", "int8"} <= asked:
+    if asked >= _EXCLUSIVE:
         raise UsageError("TensorRT cannot use fp8 and int8 together; keep one")
     return tuple(name for name in _NAMES if name in asked)
 
@@ -52,10 +55,22 @@ def choose_precision(
         offered: The `_FLAGS` that this TensorRT has.
         configured: Whether a `configure` hook will run. It may set a flag, which a strongly typed
             network refuses, and it runs only after the network has been made.
+
+    Raises:
+        UsageError: It would take the flags for both fp8 and int8, which exclude each other.
     """
     if not offered or STRONGLY_TYPED in asked or (in_model and not asked and not configured):
         return (STRONGLY_TYPED,)
-    return ("fp32", *(flag for flag in offered if flag in asked or flag in in_model))
+    # Q/DQ layers need their flag. A 16-bit type needs none, if it is to be computed in FP32.
+    flags = {*asked, *(set(in_model) - _HALVES if "fp32" in asked else in_model)}
+    if flags >= _EXCLUSIVE:
+        if not asked:
+            return (STRONGLY_TYPED,)
+        raise UsageError(
+            "with the model's own types, this needs both fp8 and int8, which TensorRT allows only "
+            "in a strongly typed network; leave out the precision flags"
+        )
+    return ("fp32", *filter(flags.__contains__, offered))
 
 
 def offered_flags(trt: ModuleType) -> Precision:
@@ -72,11 +87,11 @@ def model_precision(
     in_model = lower_precisions(model.proto) if asked or offered else set()
     for flag in filter(_FLAGS.__contains__, asked):
         if flag in offered:
-            if flag not in {"fp16", "bf16", *in_model} and not configured:
-                warn(
-                    f"{flag} needs scales, but {model.path.name} is not quantized; "
-                    + _conversion(model.path, flag)
-                )
+            if flag not in {*_HALVES, *in_model} and not configured:
+                cause = f"{flag} needs scales, but {model.path.name} is not quantized; "
+                if flag == "int8":  # the builder would fail; it passes over the other flags
+                    raise UsageError(cause + _conversion(model.path, flag))
+                warn(cause + _conversion(model.path, flag))
         elif flag in in_model:
             warn(f"{describe(trt)} has no {flag} flag; the engine keeps the model's own {flag}")
         else:
@@ -84,22 +99,36 @@ def model_precision(
                 f"{describe(trt)} has no {flag} flag, since it keeps the model's own types; "
                 + _conversion(model.path, flag)
             )
-    return choose_precision(asked, in_model, offered, configured)
+    chosen = choose_precision(asked, in_model, offered, configured)
+    halves = " and ".join(sorted(_HALVES.intersection(in_model)))
+    if halves and "fp32" in asked and not offered:
+        warn(f"{describe(trt)} keeps the model's own {halves}, so fp32 is not used")
+    elif halves and not asked and STRONGLY_TYPED not in chosen:
+        warn(
+            f"`configure` may set flags, so the network is weakly typed, and any layer may run in "
+            f'{halves}; precision="{STRONGLY_TYPED}" keeps the type of each'
+        )
+    return chosen
 
 
-def network_precision(trt: ModuleType, network: Any, asked: Precision) -> Precision:
+def network_precision(
+    trt: ModuleType, network: Any, model: OnnxModel, asked: Precision
+) -> Precision:
     """A network's typing was settled when it was made, so `asked` can only agree with it."""
     strong = _is_strongly_typed(trt, network)
     offered = () if strong else offered_flags(trt)
     if STRONGLY_TYPED in asked and not strong:
-        raise UsageError("the network is weakly typed; create it with the flag STRONGLY_TYPED")
+        raise UsageError(
+            "the network is weakly typed; make it with create_network(strongly_typed=True)"
+        )
     for flag in asked:
         if flag in _FLAGS and flag not in offered:
             raise UsageError(
                 f"{describe(trt)} has no {flag} flag for this network; give its inputs and "
                 "weights that type, or add cast or quantize layers"
             )
-    return choose_precision(asked, (), offered, configured=False)
+    in_network = lower_precisions(model.proto) if offered else set()
+    return choose_precision(asked, in_network, offered, configured=True)
 
 
 def network_flags(trt: ModuleType, precision: Precision) -> int:
@@ -130,7 +159,7 @@ def _is_strongly_typed(trt: ModuleType, network: Any) -> bool:
 
 def _conversion(model: Path, flag: str) -> str:
     """Advice that ends in the commands of NVIDIA's Model Optimizer."""
-    if flag in ("fp16", "bf16"):
+    if flag in _HALVES:
         tool, options = "autocast", ["--low_precision_type", flag]
     else:
         tool = "quantization"

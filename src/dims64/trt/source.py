@@ -26,7 +26,7 @@ from dims64.profile.profile import Profile
 from dims64.signature.spec import Declared
 from dims64.symbolic import ShapeFact
 from dims64.trt.network import create_builder, parse
-from dims64.trt.options import load_plugins, plugin_names
+from dims64.trt.plugins import load_plugins, plugin_names
 from dims64.trt.precision import Precision, model_precision, network_flags, network_precision
 from dims64.trt.route import route
 from dims64.trt.runtime import describe, is_rtx, load_tensorrt, tensorrt_for
@@ -141,7 +141,7 @@ def open_network(
     if backend is not None and is_rtx(load_tensorrt(backend)) != is_rtx(trt):
         raise UsageError(f"the network is of {describe(trt)}, not of the backend {backend!r}")
     model = read_network(network, for_build=True)
-    precision = network_precision(trt, network, precision)
+    precision = network_precision(trt, network, model, precision)
     # Only a builder of our own tells us why a build failed, and RTX is known to allow one.
     builder = create_builder(trt) if is_rtx(trt) else network.builder
     load_plugins(trt, builder, plugins)
