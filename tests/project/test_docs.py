@@ -1,4 +1,4 @@
-"""The examples and the docs' code run, each in an empty folder with MiniLM as model.onnx."""
+"""The examples and the docs' code run, each beside examples/ and MiniLM as model.onnx."""
 
 import os
 import re
@@ -11,15 +11,21 @@ from support import models
 from support.command import python
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-def pages_with(language):
-    return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
+def files_shown(page):
+    """A block that starts with ```toml title="NAME" is a file that the reader is to save."""
+    return re.findall(r'^```\w+ title="(.*?)"\n(.*?)^```', page.read_text("utf-8"), re.M | re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
 
 
 def expected_status(command, shown):
@@ -32,6 +38,7 @@ def expected_status(command, shown):
 @pytest.fixture
 def folder(tmp_path):
     (tmp_path / "model.onnx").symlink_to(models.minilm())
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     return tmp_path
 
 
@@ -45,18 +52,22 @@ def test_an_example_runs(example, folder):
     assert done.stdout
 
 
-@pytest.mark.parametrize("page", pages_with("python"))
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if blocks(page, "(?:console|python)")],
+    ids=lambda path: path.name,
+)
 @pytest.mark.slow
 @pytest.mark.network
-def test_a_pages_python_runs(page, folder):
+def test_a_pages_commands_and_then_its_python_run(page, folder):
+    for name, content in files_shown(page):
+        (folder / name).write_text(content)
+    run_commands(page, folder)
     result = python("\n".join(blocks(page, "python")), cwd=folder)
     assert result.status == 0, result.err
 
 
-@pytest.mark.parametrize("page", pages_with("console"))
-@pytest.mark.slow
-@pytest.mark.network
-def test_a_pages_commands_print_what_it_shows(page, folder):
+def run_commands(page, folder):
     """A line of `...`, or `...` inside a line, stands for any text."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     sessions = "".join(blocks(page, "console"))
@@ -77,6 +88,8 @@ def test_a_pages_commands_print_what_it_shows(page, folder):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.S)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    prose = re.sub(r"```.*?```|`.*?`", "", page.read_text("utf-8"), flags=re.S)
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / (path or page.name)
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"

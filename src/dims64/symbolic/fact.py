@@ -31,14 +31,17 @@ class ShapeFact:
 
     @property
     def dims(self) -> tuple[TDim | None, ...] | None:
+        """The extents, with None for an unknown one. None if the rank is unknown."""
         return self._dims
 
     @property
     def rank(self) -> int | None:
+        """The number of axes, or None if it is unknown."""
         return None if self._dims is None else len(self._dims)
 
     @property
     def symbols(self) -> frozenset[str]:
+        """The names that its extents use."""
         return frozenset().union(*(dim.symbols for dim in self._dims or () if dim is not None))
 
     def as_finite(self) -> tuple[int, ...] | None:

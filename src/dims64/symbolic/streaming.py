@@ -35,14 +35,17 @@ class ShapeInfo:
 
     @property
     def rank(self) -> int:
+        """The number of axes."""
         return len(self._dims)
 
     @property
     def stream_info(self) -> StreamInfo | None:
+        """The symbolic axis and its extent, or None if every extent is a number."""
         streams = (StreamInfo(axis, dim) for axis, dim in enumerate(self._dims) if dim.symbols)
         return next(streams, None)
 
     def dim(self, axis: int) -> TDim:
+        """The extent of one axis."""
         return self._dims[self._axis(axis)]
 
     def set_dim(self, axis: int, dim: TDim | int | str) -> None:
@@ -55,9 +58,11 @@ class ShapeInfo:
         return self.to_shape_fact().as_finite()
 
     def to_tvec(self) -> list[TDim]:
+        """The extents, as a new list."""
         return list(self._dims)
 
     def to_shape_fact(self) -> ShapeFact:
+        """The same extents, as a `ShapeFact`."""
         return ShapeFact(self._dims)
 
     def to_dims64(self) -> Dims64:
@@ -65,6 +70,7 @@ class ShapeInfo:
         return self.to_shape_fact().to_dims64()
 
     def copy(self) -> Self:
+        """A shape of its own, which `set_dim` on this one does not change."""
         return type(self)(self._dims)
 
     def _axis(self, axis: int) -> int:

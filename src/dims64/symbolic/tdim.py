@@ -68,6 +68,7 @@ class TDim:
 
     @property
     def symbols(self) -> frozenset[str]:
+        """The names that it uses."""
         if self._symbols is None:
             self._symbols = frozenset().union(*(atom.symbols for atom in atoms(self._terms)))
         return self._symbols
@@ -77,6 +78,7 @@ class TDim:
         return as_constant(self._terms)
 
     def evaluate(self, values: Mapping[str, int]) -> int:
+        """Its value at these sizes. `ShapeError` if one is missing, or it has no value there."""
         if self._evaluator is None:
             self._evaluator = evaluation.evaluator(self._terms)
         try:
@@ -105,12 +107,15 @@ class TDim:
         return intervals.bounds(self._terms, lambda name: ranges.get(name, ANY))
 
     def ceil_div(self: SupportsIndex, divisor: SupportsIndex) -> "TDim":
+        """The quotient, rounded up."""
         return from_terms(division.ceil_divide(_terms(self), _terms(divisor)))
 
     def min(self: SupportsIndex, *others: SupportsIndex) -> "TDim":
+        """The least of itself and the others."""
         return from_terms(functions.extreme("min", map(_terms, (self, *others))))
 
     def max(self: SupportsIndex, *others: SupportsIndex) -> "TDim":
+        """The greatest of itself and the others."""
         return from_terms(functions.extreme("max", map(_terms, (self, *others))))
 
     def broadcast(self: SupportsIndex, *others: SupportsIndex) -> "TDim":
