@@ -86,24 +86,34 @@ def old_engine(folder):
     return build("m.onnx", {"N": 1}, "e").manifest
 
 
-def test_ctrl_c_while_writing_says_that_the_engine_is_saved(old_engine, monkeypatch):
-    first = iter([interrupt])
-    monkeypatch.setattr(os, "fsync", lambda _: next(first, bool)())
-    result = dims64(*BUILD.split(), "-o", "e")
+def build_interrupted_at(owner, name, monkeypatch):
+    """Ctrl-C comes at the first call of this function, which waits until it has been answered."""
+    from dims64.cli.terminal import errors
+
+    answered, say, original = threading.Event(), errors.print, getattr(owner, name)
+
+    def interrupted(*arguments):
+        if not answered.is_set():
+            interrupt()
+            answered.wait(60)
+        return original(*arguments)
+
+    monkeypatch.setattr(errors, "print", lambda text: (say(text), answered.set()))
+    monkeypatch.setattr(owner, name, interrupted)
+    return dims64(*BUILD.split(), "-o", "e")
+
+
+def test_ctrl_c_while_the_engine_is_written_cancels(old_engine, folder, monkeypatch):
+    before = contents(folder)
+    result = build_interrupted_at(os, "fsync", monkeypatch)
+    assert (result.status, "cancelling" in result.err, contents(folder)) == (130, True, before)
+
+
+def test_ctrl_c_while_it_is_put_in_place_says_that_it_is_saved(old_engine, monkeypatch):
+    result = build_interrupted_at(Path, "replace", monkeypatch)
     assert (result.status, "will be saved" in result.err) == (0, True)
     assert "cancelling" not in result.err
     assert Manifest.load("e") != old_engine
-
-
-def test_ctrl_c_between_building_and_writing_cancels(old_engine, folder, monkeypatch):
-    from dims64.cli.terminal import errors
-    from dims64.trt import options
-
-    before, answered, say = contents(folder), threading.Event(), errors.print
-    monkeypatch.setattr(errors, "print", lambda text: (say(text), answered.set()))
-    monkeypatch.setattr(options, "targets_of", lambda *_: (interrupt(), answered.wait(60))[:0])
-    result = dims64(*BUILD.split(), "-o", "e")
-    assert (result.status, "cancelling" in result.err, contents(folder)) == (130, True, before)
 
 
 @pytest.mark.parametrize("syncs_before", [0, 1])

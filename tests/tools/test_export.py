@@ -107,7 +107,7 @@ def test_bad_ranges_are_not_exported(mixed):
 def test_an_engine_exports_as_its_model_did(graph, tmp_path):
     model, path = graph(IMAGE), tmp_path / "model.engine"
     engine = dims64.build(model, {"N": (1, 2, 4)}, path)
-    for tool in TOOLS:
+    for tool in TOOLS.keys() - {"c"}:  # an engine's header also has its checksum
         expected = command.dims64("export", model, "--dim", "N=1:2:4", "--to", tool)
         assert expected == (0, export(engine.checked, tool) + "\n", "")
         assert command.dims64("export", path, "--to", tool)[:2] == expected[:2]

@@ -39,6 +39,8 @@ CLASSES = {
     "registry": ["IPluginRegistry"],
 }
 RTX_ONLY = {
+    "Builder.build_serialized_network_to_stream",
+    "IStreamWriter",
     "ComputeCapability",
     "IBuilderConfig.get_compute_capability",
     "IBuilderConfig.num_compute_capabilities",
@@ -100,7 +102,7 @@ def test_every_method_that_we_override_exists(version):
         for node in nodes_of(CALLERS)
         if isinstance(node, ast.ClassDef)
         for base in node.bases
-        if ast.unparse(base).startswith("trt.")
+        if ast.unparse(base).startswith("trt.") and base.attr not in RTX_ONLY
         for method in node.body
     }
     assert ("IOutputAllocator", "notify_shape") in methods

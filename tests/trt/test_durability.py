@@ -7,7 +7,7 @@ import pytest
 from support.command import python
 from support.graphs import RELU, save_graph
 
-from dims64 import FormatError, Manifest, build
+from dims64 import FormatError, Manifest, ProfileError, UsageError, build
 
 BUILD = "import os, sys, dims64\nengine = dims64.build(sys.argv[1], {'N': 7})\n"
 KILLED = 9 if sys.platform == "win32" else -9
@@ -32,6 +32,37 @@ def test_a_full_disk_changes_nothing(paths, tmp_path, room):
     before = contents(tmp_path)
     limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
     assert "FileError: cannot write" in python(BUILD + limit + SAVE, *paths).err
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.slow
+@pytest.mark.posix
+def test_a_disk_that_fills_during_a_build_changes_nothing(paths, tmp_path, stream):
+    before = contents(tmp_path)
+    code = f"""import resource, sys, dims64, dims64.trt.writing
+dims64.trt.writing._BLOCK_BYTES = 1
+resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+dims64.build(sys.argv[1], {{"N": 7}}, sys.argv[2], stream={stream})"""
+    assert f"FileError: cannot write {paths[1]}" in python(code, *paths).err
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("block_bytes", [1, 2**25])
+def test_a_streamed_engine_is_the_same_engine(paths, monkeypatch, block_bytes):
+    monkeypatch.setattr("dims64.trt.writing._BLOCK_BYTES", block_bytes)
+    model, output = paths
+    whole, streamed = build(model, {"N": 7}), build(model, {"N": 7}, output, stream=True)
+    assert bytes(streamed) == output.read_bytes() == bytes(whole)
+    assert Manifest.load(output) == streamed.manifest == whole.manifest
+    with pytest.raises(UsageError):
+        build(model, {"N": 7}, stream=True)
+
+
+def test_an_engine_that_is_refused_once_it_is_written_changes_nothing(paths, tmp_path):
+    before = contents(tmp_path)
+    with pytest.raises(ProfileError):
+        build(paths[0], {"N": 7}, paths[1], stream=True, memory=1)
     assert contents(tmp_path) == before
 
 

@@ -89,6 +89,7 @@ def _build(arguments: Namespace, progress: ProgressCallback) -> BuiltEngine:
         precision=arguments.precision,
         memory=arguments.memory,
         memory_axis=arguments.memory_axis,
+        stream=True,
         progress=progress,
     )
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -27,15 +27,40 @@ def file_errors(action: str, path: StrPath) -> Iterator[None]:
         raise ours from error
 
 
+class StagedFile:
+    """A temporary file that `commit` puts in place of `path`. Otherwise it is deleted."""
+
+    def __init__(self, path: StrPath) -> None:
+        self._path = path
+
+    def __enter__(self) -> "StagedFile":
+        with file_errors("write", self._path), ExitStack() as stack:
+            self._temporary, self._target = stack.enter_context(_temporary_beside(self._path))
+            self.file = self._temporary.open("wb")
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._cleanup, suppress(OSError):  # on a full disk, closing fails as writing did
+            self.file.close()
+
+    def sync(self) -> None:
+        self.file.flush()
+        os.fsync(self.file.fileno())
+
+    def commit(self) -> None:
+        with file_errors("write", self._path):
+            self.sync()
+            self.file.close()
+            self._temporary.replace(self._target)
+
+
 @contextmanager
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is whole and on disk."""
-    with file_errors("write", path), _temporary_beside(path) as (temporary, target):
-        with temporary.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(target)
+    with StagedFile(path) as staged, file_errors("write", path):
+        yield staged.file
+        staged.commit()
 
 
 def write_text(text: str, path: StrPath, *, overwrite: bool) -> None:
@@ -55,7 +80,7 @@ def require_absent(path: StrPath) -> None:
 
 def require_writable(path: StrPath) -> None:
     """Fails now as `replacing` would later, so that no long build is lost to a typo."""
-    with file_errors("write", path), _temporary_beside(path):
+    with StagedFile(path):
         pass
 
 

@@ -1,7 +1,8 @@
 """`Manifest`: the file `<engine>.json`, and the questions that it answers."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -89,12 +90,8 @@ class Manifest(Record):
             FileError: A file cannot be written.
             UsageError: It would replace a model, or a `.json` file that is no manifest.
         """
-        require_replaceable(path)
-        with replacing(manifest_of(path)) as own:
-            own.write(json.dumps(self.to_json(), indent=2).encode() + b"\n")
-            own.flush()
-            with replacing(path) as file:
-                file.write(engine)
+        with saving_beside(self, path), replacing(path) as file:
+            file.write(engine)
 
     def plan(
         self, shapes: Mapping[str, Sequence[int]], values: Mapping[str, Any] | None = None
@@ -200,6 +197,16 @@ class Manifest(Record):
             f"{manifest_of(engine)} belongs to another engine than {engine}: {difference}\n"
             f"  {cause or 'copy the two files together again, or build the engine again'}"
         )
+
+
+@contextmanager
+def saving_beside(manifest: Manifest, engine: StrPath) -> Iterator[None]:
+    """Writes the manifest first, but puts it in place only after the block has saved the engine."""
+    require_replaceable(engine)
+    with replacing(manifest_of(engine)) as file:
+        file.write(json.dumps(manifest.to_json(), indent=2).encode() + b"\n")
+        file.flush()
+        yield
 
 
 def _parse(data: bytes) -> Any:

@@ -1,6 +1,5 @@
 """Builds an engine, once everything that can be checked has been."""
 
-import hashlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from dims64 import _native
-from dims64.core.files import StrPath, require_apart, require_writable
+from dims64.core.files import StrPath, replacing, require_apart, require_writable
 from dims64.core.text import a
 from dims64.core.warning import warn
 from dims64.errors import BuildError, ProfileError, ShapeTypeError, UsageError
@@ -26,6 +25,7 @@ from dims64.trt.precision import precision_of, read_precision, set_precision
 from dims64.trt.progress import BuildWatcher, ProgressCallback
 from dims64.trt.runtime import describe, is_rtx
 from dims64.trt.source import Source, open_model, open_network
+from dims64.trt.writing import EngineWriter
 
 _LOGGED_ELSEWHERE = "TensorRT wrote to the logger of your own builder"
 _FORMAT_HINT = (
@@ -79,6 +79,7 @@ def build(
     precision: Sequence[str] = (),
     memory: int | None = None,
     memory_axis: str | None = None,
+    stream: bool = False,
     configure: Callable[[Any], object] | None = None,
     progress: ProgressCallback | None = None,
 ) -> BuiltEngine:
@@ -103,6 +104,8 @@ def build(
         memory: The bytes that the engine, its activations and its buffers must fit in. If they do
             not, up to six more builds look for a size that does, which the error then gives.
         memory_axis: The axis whose size they look for. The default is the batch.
+        stream: Have TensorRT-RTX write the engine to `output` as it goes, which is faster and
+            spares a copy in memory. `data` then maps that file, so leave the file as it is.
         progress: Called with the open phases, outermost first. An exception from it cancels.
 
     Returns:
@@ -129,77 +132,111 @@ def build(
         require_writable(path)
     if memory is None and memory_axis is not None:
         raise UsageError("an axis to fit the memory by needs the memory too; give --memory")
+    if stream and output is None:
+        raise UsageError("a streamed engine goes straight to its file; give `output`")
     watch, given = BuildWatcher(progress), read_profiles(profiles)
-    with recording() as log, watch.deferring_interrupts():
-        open_file = partial(open_model, configured=configure is not None)
-        source = (open_file if from_file else open_network)(
-            model_or_network,
-            given,
-            force=force,
-            io_formats=io_formats or {},
-            plugins=plugins,
-            backend=backend,
-            precision=read_precision(options.as_list(precision or ())),
-            has_own_settings=bool(targets or configure),
+    with EngineWriter(output) as writer:
+        with recording() as log, watch.deferring_interrupts():
+            open_file = partial(open_model, configured=configure is not None)
+            source = (open_file if from_file else open_network)(
+                model_or_network,
+                given,
+                force=force,
+                io_formats=io_formats or {},
+                plugins=plugins,
+                backend=backend,
+                precision=read_precision(options.as_list(precision or ())),
+                has_own_settings=bool(targets or configure),
+            )
+            trt, checked = source.trt, source.checked
+            limit = None if memory is None else MemoryLimit(memory, memory_axis, checked)
+            require_apart(written, source.files)
+            if output is not None:
+                require_replaceable(output)
+            if timing_cache is not None and is_rtx(trt):
+                log.warnings.append(
+                    f"{describe(trt)} has no timing cache; {timing_cache} is not used"
+                )
+                timing_cache = None
+            config = _builder_config(source, workspace, optimization_level, targets, timing_cache)
+            # The config does not keep its monitor alive, so this name does.
+            config.progress_monitor = monitor = watch.monitor(trt)
+            with source.with_formats():
+                if configure is not None:
+                    configure(config)
+                if config.num_optimization_profiles != len(checked.profiles):
+                    raise UsageError("`configure` added a profile; give it in `profiles` instead")
+                watch.raise_pending()
+                log.errors.clear()  # what the parser recovered from is not why a build fails
+                log.has_messages = False
+                is_built, data = _run_builder(source, config, writer, stream)
+        notes = _build_warnings(trt, checked, is_built, log, force)
+        gpus, types = options.targets_of(trt, config), precision_of(trt, source.network, config)
+        timings = None if timing_cache is None else bytes(config.get_timing_cache().serialize())
+        # A plugin may crash as it is freed, and that must not happen after the files have changed.
+        del source, config, monitor
+        manifest = Manifest(
+            checked=_with_findings(checked, log, notes),
+            tensorrt=describe(trt),
+            targets=gpus,
+            activation_bytes=tuple(log.activation_bytes),
+            engine_bytes=writer.size,
+            engine_sha256=writer.checksum(),
+            precision=types,
         )
-        limit = None if memory is None else MemoryLimit(memory, memory_axis, source.checked)
-        require_apart(written, source.files)
-        if output is not None:
-            require_replaceable(output)
-        trt, config = source.trt, source.builder.create_builder_config()
-        _add_profiles(source, config)
-        set_precision(trt, config, source.precision)
-        if workspace is not None:
-            options.set_workspace(trt, config, workspace)
-        if optimization_level is not None:
-            options.set_optimization_level(config, optimization_level)
-        if targets:
-            options.set_targets(trt, config, options.as_list(targets))
-        if timing_cache is not None and is_rtx(trt):
-            log.warnings.append(f"{describe(trt)} has no timing cache; {timing_cache} is not used")
-            timing_cache = None
-        if timing_cache is not None:
-            options.load_timing_cache(config, timing_cache)
-        # The config does not keep its monitor alive, so this name does.
-        config.progress_monitor = monitor = watch.monitor(trt)
-        with source.with_formats():
-            if configure is not None:
-                configure(config)
-            if config.num_optimization_profiles != len(source.checked.profiles):
-                raise UsageError("`configure` added a profile; give it in `profiles` instead")
-            watch.raise_pending()
-            log.errors.clear()  # what the parser recovered from is not the cause of a failed build
-            log.has_messages = False
-            serialized = source.builder.build_serialized_network(source.network, config)
-        del monitor
-    notes = _build_warnings(trt, source.checked, serialized, log, force)
-    data = memoryview(serialized).cast("B")  # the bindings label these bytes as floats
-    manifest = Manifest(
-        checked=_with_findings(source.checked, log, notes),
-        tensorrt=describe(trt),
-        targets=options.targets_of(trt, config),
-        activation_bytes=tuple(log.activation_bytes),
-        engine_bytes=len(data),
-        engine_sha256=hashlib.sha256(data).hexdigest(),
-        precision=precision_of(trt, source.network, config),
-    )
-    if limit is not None:
-        same: dict[str, Any] = arguments | dict.fromkeys(
-            ("output", "timing_cache", "memory", "memory_axis")
-        )
-        del same["profiles"]
-        limit.require(manifest, given, lambda lower: build(profiles=lower, **same).manifest)
-    engine = BuiltEngine(data, manifest)
-    with watch.deferring_interrupts():
-        if written:
-            watch.last_chance_to_cancel()
-        if output is not None:
-            engine.save(output)
-        if timing_cache is not None:
-            options.save_timing_cache(config, timing_cache)
+        if limit is not None:
+            same: dict[str, Any] = arguments | dict.fromkeys(
+                ("output", "timing_cache", "memory", "memory_axis", "stream")
+            )
+            del same["profiles"]
+            limit.require(manifest, given, lambda lower: build(profiles=lower, **same).manifest)
+        with watch.deferring_interrupts():
+            if written:
+                watch.last_chance_to_cancel()
+            writer.commit(manifest)
+            if timing_cache is not None and timings is not None:
+                with replacing(timing_cache) as file:
+                    file.write(timings)
     for note in notes:
         warn(note)
-    return engine
+    return BuiltEngine(writer.mapped() if data is None else data, manifest)
+
+
+def _builder_config(
+    source: Source,
+    workspace: int | None,
+    optimization_level: int | None,
+    targets: Sequence[str | int],
+    timing_cache: StrPath | None,
+) -> Any:
+    trt, config = source.trt, source.builder.create_builder_config()
+    _add_profiles(source, config)
+    set_precision(trt, config, source.precision)
+    if workspace is not None:
+        options.set_workspace(trt, config, workspace)
+    if optimization_level is not None:
+        options.set_optimization_level(config, optimization_level)
+    if targets:
+        options.set_targets(trt, config, options.as_list(targets))
+    if timing_cache is not None:
+        options.load_timing_cache(config, timing_cache)
+    return config
+
+
+def _run_builder(
+    source: Source, config: Any, writer: EngineWriter, stream: bool
+) -> tuple[bool, memoryview | None]:
+    """Whether the build succeeded, and the engine unless it was streamed."""
+    builder, network = source.builder, source.network
+    # Later releases of TensorRT proper have this call too, but it has not been tried on them.
+    if stream and is_rtx(source.trt) and hasattr(builder, "build_serialized_network_to_stream"):
+        sink = writer.stream(source.trt)
+        return builder.build_serialized_network_to_stream(network, config, sink), None
+    if (serialized := builder.build_serialized_network(network, config)) is None:
+        return False, None
+    data = memoryview(serialized).cast("B")  # the bindings label these bytes as floats
+    writer.add_whole(data)
+    return True, data
 
 
 def _with_findings(checked: Checked, log: Log, notes: Sequence[str]) -> Checked:
@@ -243,10 +280,10 @@ def _add_profiles(source: Source, config: Any) -> None:
 
 
 def _build_warnings(
-    trt: ModuleType, checked: Checked, serialized: Any, log: Log, force: bool
+    trt: ModuleType, checked: Checked, is_built: bool, log: Log, force: bool
 ) -> list[str]:
     """Raises if the build failed or its engine cannot run; otherwise gives its warnings."""
-    if serialized is None:
+    if not is_built:
         cause = log.cause_of_failed_build() if log.has_messages else _LOGGED_ELSEWHERE
         if "MyelinCheckException" in cause and any(b.format != "LINEAR" for b in checked.inputs):
             cause += _FORMAT_HINT

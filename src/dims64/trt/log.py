@@ -95,10 +95,14 @@ def recording() -> Iterator[Log]:
 def logger_for(trt: ModuleType) -> Any:
     """An `ILogger` that feeds the open recording, and Python's logger `dims64.tensorrt`."""
     if trt.ILogger not in _loggers:
+        severities = trt.ILogger.Severity.__members__
+        levels = {each.value: _LEVELS.get(name, DEBUG) for name, each in severities.items()}
 
         class Logger(trt.ILogger):  # type: ignore[name-defined, misc]
             def log(self, severity: Any, message: str) -> None:
-                level = _LEVELS.get(severity.name, DEBUG)
+                level = levels[severity.value]
+                if level == DEBUG and not _python_logger.isEnabledFor(DEBUG):
+                    return  # a small model's build logs ten thousand of these
                 if level == WARNING and _ROUTINE.search(message):
                     level = INFO
                 for log in _recordings[-1:]:

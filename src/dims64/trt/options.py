@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from dims64.core.extents import read_integer
-from dims64.core.files import StrPath, file_errors, replacing
+from dims64.core.files import StrPath, file_errors
 from dims64.core.text import choices
 from dims64.errors import FileError, UsageError
 from dims64.trt.runtime import describe, is_rtx
@@ -60,11 +60,6 @@ def load_timing_cache(config: Any, path: StrPath) -> None:
     cache = config.create_timing_cache(stored)
     if cache is None or not config.set_timing_cache(cache, ignore_mismatch=False):
         raise FileError(f"{path} is no timing cache of this GPU and TensorRT; name another file")
-
-
-def save_timing_cache(config: Any, path: StrPath) -> None:
-    with replacing(path) as file:
-        file.write(config.get_timing_cache().serialize())
 
 
 def as_list(given: Any) -> list[Any]:

@@ -20,7 +20,7 @@ ProgressCallback: TypeAlias = Callable[[Sequence[Phase]], None]
 """Gets the open phases, outermost first. An exception from it cancels the build."""
 
 WRITING = Phase("Writing the engine", 0, 1)
-"""The last phase. Once it has been reported, the build can no longer be cancelled."""
+"""The last phase, which puts the files in place. Once it is reported, it is too late to cancel."""
 
 
 class BuildWatcher:
