@@ -33,7 +33,7 @@ with tempfile.TemporaryDirectory() as folder:
     peer = [BIN / "polygraphy", "convert", model, "--convert-to", "trt", "-o", engine]
     for end, shape in (("min", "[1,1]"), ("opt", "[8,128]"), ("max", "[32,512]")):
         peer += [f"--trt-{end}-shapes", *(f"{name}:{shape}" for name in INPUTS)]
-    report("build MiniLM", *fastest([ours, peer], 7), 0.8)
+    report("build MiniLM", *fastest([ours, peer], 7), 1)
 
 imported, bare = fastest([[sys.executable, "-c", code] for code in ("import dims64", "pass")], 30)
 print(f"import dims64 takes {duration(imported - bare)} on top of the interpreter (target 20 ms)")

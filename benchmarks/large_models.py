@@ -66,9 +66,12 @@ if __name__ == "__main__":
         write_large_model(model)
         measure("large: dims64 check", DIMS64, "check", model, "--dim=N=1:8:32")
         measure("large: onnx.load", *LOAD, model)
-        measure("large: dims64 build", DIMS64, "build", model, "--dim=N=1:8:32", "-o", engine)
-        measure("large: dims64 inspect the engine", DIMS64, "inspect", engine)
         ends = (("min", 1), ("opt", 8), ("max", 32))
         shapes = [word for end, n in ends for word in (f"--trt-{end}-shapes", f"x:[{n},{WIDTH}]")]
         convert = ["convert", model, "--convert-to", "trt", "-o", engine, *shapes]
-        measure("large: polygraphy convert", POLYGRAPHY, *convert)
+        for _ in range(3):
+            engine.unlink(missing_ok=True)  # or each would pay for freeing the other's file
+            measure("large: polygraphy convert", POLYGRAPHY, *convert)
+            engine.unlink()
+            measure("large: dims64 build", DIMS64, "build", model, "--dim=N=1:8:32", "-o", engine)
+        measure("large: dims64 inspect the engine", DIMS64, "inspect", engine)

@@ -21,7 +21,8 @@ static bool is_in_a_library(const void *address) {
 
 enum Kind { NETWORK, TENSOR, PROFILE, KINDS };
 enum Slot { ADD_INPUT = 2, TENSOR_SET = 4, TENSOR_GET = 5, PROFILE_SET = 2, PROFILE_GET = 3 };
-enum { SELECTORS = 3 }; /* min, opt, max */
+enum { SELECTORS = 3 };       /* min, opt, max */
+enum { MAX_DISTANCE = 4096 }; /* bytes between an interface and its implementation, either way */
 
 typedef void (*Method)(void);
 typedef struct {
@@ -91,8 +92,9 @@ static PyObject *verify_tensorrt_type(PyObject *Py_UNUSED(module), PyObject *arg
                   PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)) == interface;
     Py_DECREF(capsule);
     if (proved) {
-        /* A freed object's table pointer leads into no library. */
-        if (!is_in_a_library(interface->table) ||
+        /* A freed object's words may be anything, so none is followed unless it leads nearby. */
+        const bool is_near = distance_in(interface) + MAX_DISTANCE <= 2 * MAX_DISTANCE;
+        if (!is_near || !is_in_a_library(interface->table) ||
             !is_in_a_library(interface->implementation->table))
             Py_RETURN_NONE;
         verified[kind].distance = distance_in(interface);
