@@ -3,6 +3,7 @@
 import json
 import pickle
 from collections import Counter
+from dataclasses import replace
 from itertools import product
 
 import onnx
@@ -160,6 +161,98 @@ def test_what_cannot_be_told_is_a_warning(tmp_path):
         assert len(dims64.check(new, against=old).warnings) == len(plain.warnings) + 1
 
 
+LOOKUP = "g (int64[N] ids, float[%s, 2] table) => (float[] y) { y = Gather(table, ids) }"
+
+
+def lookup(rows):
+    """With the table as a constant."""
+    table = f"{{ k = Constant<value_ints = [{rows}, 2]>() table = ConstantOfShape(k) y ="
+    return LOOKUP.replace(", float[%s, 2] table", "").replace("{ y =", table)
+
+
+def test_a_smaller_table_no_longer_takes_the_same_indices(tmp_path):
+    ranges = {"N": (1, 2, 8)}
+    assert between(tmp_path, lookup(100), ranges, lookup(101)) == ()
+    (change,) = between(tmp_path, lookup(100), ranges, lookup(99))
+    assert change[:2] == ("indices", "ids")
+    assert "below 100, and must now be below 99" in change.message
+
+
+def test_a_bound_on_indices_that_is_a_formula(tmp_path):
+    cut = "<int64[1] a = {0}, int64[1] b = {6}> { head = Slice(table, a, b) y = Gather(head, ids) }"
+    new = (LOOKUP % "rows").partition("{")[0] + cut
+    assert between(tmp_path, LOOKUP % "R", {"N": 2, "R": (1, 2, 6)}, new) == ()
+    (change,) = between(tmp_path, LOOKUP % "R", {"N": 2, "R": (1, 2, 9)}, new)
+    assert (change.kind, change.example) == ("indices", {"N": 2, "R": 7})
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        (
+            "g (int64[N] ids) => (float[] y) <int64[1] a = {1}> { f = Cast<to = 1>(ids) "
+            "u = Unsqueeze(f, a) y = Concat<axis = 1>(u, u) }",
+            lookup(9),
+            "ids must be below 9, and the old manifest has no such bound",
+        ),
+        (
+            PAIR.replace("B", "N").replace("A", "N"),
+            PAIR.replace("B", "N").replace("A", "N").replace("Relu(b)", "Relu(a)"),
+            "no node reads input 'b' any more",
+        ),
+        (
+            PAIR.replace("B", "N").replace("A", "N"),
+            PAIR.replace("[A, 4] a", "[N, 4] b").replace("[B, 4] b", "[N, 4] a"),
+            "input 'a' was at index 0, and is now at 1",
+        ),
+    ],
+    ids=["bound", "unused", "order"],
+)
+def test_what_only_some_clients_notice_is_a_warning(tmp_path, old, new, words):
+    manifest = manifest_of(save_graph(tmp_path, old), {"N": (1, 2, 8)})
+    (warning,) = dims64.check(save_graph(tmp_path, new), against=manifest).warnings
+    assert words in warning
+
+
+def test_sizes_past_a_limit_of_tensorrt_are_a_change(tmp_path):
+    old = manifest_of(save_graph(tmp_path, RELU), {"N": (1, 2, 5000)})
+    new = RELU.replace("y = Relu(x)", "k = Shape<end = 1>(x) y, i = TopK<axis = 0>(x, k)")
+    (change,) = changes(path := save_graph(tmp_path, new), old)
+    assert (change.kind, change.example) == ("sizes", {"N": 3841})
+    assert dims64.check(path, against=old, force=True).warnings
+
+
+def test_a_forced_old_build_excuses_no_limit(tmp_path):
+    graph = "g (float[N] x) => (float[] y) <int64[2] s = {-1, 2}> { r = Reshape(x, s) y = %s(r) }"
+    old = manifest_of(path := save_graph(tmp_path, graph % "Relu"), {"N": (1, 2, 8)})
+    assert changes(path, old) == ()
+    with pytest.raises(dims64.LimitError):
+        dims64.check(save_graph(tmp_path, graph % "LpNormalization<p = 3>"), against=old)
+
+
+def test_the_limits_are_those_of_the_release_that_built_the_old_engine(tmp_path):
+    path = save_graph(tmp_path, "g (float[N] x) => (int64[] y) { y = NonZero(x) }")
+    old = manifest_of(path, {"N": (1, 2, 8)}, tensorrt="11")
+    proper, rtx = (replace(old, tensorrt=t) for t in ("TensorRT 11.4.0", "TensorRT-RTX 1.7.1.116"))
+    assert dims64.check(path, against=proper).warnings == ()
+    assert dims64.check(path, against=rtx, tensorrt="11").warnings == ()
+    with pytest.raises(dims64.LimitError):
+        dims64.check(path, against=rtx)
+
+
+def test_of_an_unanalysed_old_engine_only_the_ends_are_known_to_have_run(tmp_path):
+    def unanalysed(ranges):
+        old = manifest_of(save_graph(tmp_path, CHUNKED, name="old.onnx"), {"T": ranges})
+        blank = {"conditions_complete": False, "assumptions_recorded": False}
+        return replace(old.checked, conditions=(), refused_sizes=(), **blank)
+
+    path = save_graph(tmp_path, CHUNKED)
+    warnings = dims64.check(path, against=unanalysed((32, 64, 128))).warnings
+    assert "does not say whether it ever did" in warnings[-1]
+    (change,) = changes(path, unanalysed((32, 64, 100)))
+    assert change.example == {"T": 100}
+
+
 def test_a_model_passes_against_itself_with_the_same_result(tmp_path):
     cases = [
         (CACHED, {"past": (0, 8, 4000), "sequence": (1, 1, 400), "total": (1, 9, 4400)}),
@@ -187,7 +280,8 @@ def test_the_command_on_a_real_engine(tmp_path):
     assert command("check", model, "--against", engine).status == 2
     engine.unlink()
     for against in (engine, f"{engine}.json"):
-        assert command("check", model, "--against", against, "--json").json["ok"]
+        passed = command("check", model, "--against", against, "--json").json
+        assert (passed["ok"], passed["changes"]) == (True, [])
         result = command("check", new, "--against", against, "--json")
         (change,) = result.json["changes"]
         assert (result.status, change["kind"], change["example"]) == (1, "formula", {"N": 7})

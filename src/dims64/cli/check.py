@@ -2,11 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
-from dims64.checking.tensorrt.target import read_target
 from dims64.cli import arguments as shared
 from dims64.cli.profiles_view import checked_json, print_profiles
 from dims64.cli.terminal import print_json, print_line
 from dims64.compatibility.check import check
+from dims64.compatibility.old_engine import load_manifest, target_for
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,22 +18,24 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     shared.add_ranges(parser)
     shared.add_io_formats(parser)
-    shared.add_tensorrt(parser, "the one that `build` would use")
+    shared.add_tensorrt(parser, "the one that built ENGINE, or that `build` would use")
     shared.add_json(parser)
 
 
 def run(arguments: Namespace) -> None:
-    target = read_target(arguments.tensorrt)
+    old = None if arguments.against is None else load_manifest(arguments.against)
+    target = target_for(old, arguments.tensorrt)
     checked = check(
         arguments.model,
         shared.profiles(arguments),
-        against=arguments.against,
+        against=old,
         force=arguments.force,
         io_formats=shared.io_formats(arguments),
         tensorrt=target,
     )
     if arguments.json:
-        print_json(checked_json(checked) | {"tensorrt": str(target)})
+        changes: dict[str, list[object]] = {"changes": []} if old else {}
+        print_json(checked_json(checked) | {"tensorrt": str(target)} | changes)
         return
     print_profiles(checked)
     count = len(checked.warnings)

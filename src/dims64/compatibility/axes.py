@@ -13,12 +13,17 @@ class AxisMap:
     def __init__(self, inputs: Sequence[tuple[Buffer, Buffer]]) -> None:
         self._old: dict[str, int | str] = {}
         """For each new axis, what the old engine has at its first place."""
+        self._inputs: dict[str, str] = {}
+        """For each new axis, the input that has that place."""
         self.declared: dict[Condition, str] = {}
         """What the new inputs require by fixing an axis or sharing a name, and which input does."""
         for before, after in inputs:
             places = zip(before.variables, after.variables, strict=False)
             for position, (old, new) in enumerate(places):
-                wanted = self._old.setdefault(new, old) if isinstance(new, str) else new
+                wanted: int | str = new
+                if isinstance(new, str):
+                    wanted = self._old.setdefault(new, old)
+                    self._inputs.setdefault(new, after.name)
                 if wanted != old:
                     how = f"fixed at {new}" if isinstance(new, int) else f"tied to {wanted}"
                     why = f"{before.place(position)} was {old}, and is now {how}"
@@ -34,14 +39,16 @@ class AxisMap:
         """The same ranges and formulas under the new names. `shapes` are given as they are."""
         ranges = self._ranges(old)
         # The first new axis that stands for an old one takes its place in formulas.
-        heirs = {o: TDim.symbol(n) for n, o in reversed(self._old.items()) if isinstance(o, str)}
+        new_axis_for = {
+            o: TDim.symbol(n) for n, o in reversed(self._old.items()) if isinstance(o, str)
+        }
         axes: dict[str, Range | TDim] = dict(ranges)
         for name, before in self._old.items():
-            if isinstance(before, int) or name.rpartition("[")[0] in shapes:
+            if isinstance(before, int) or self._inputs[name] in shapes:
                 continue
             formula = old.derived.get(before, TDim.symbol(before))
-            if formula.symbols <= heirs.keys():
-                formula = formula.substitute(heirs)
+            if formula.symbols <= new_axis_for.keys():
+                formula = formula.substitute(new_axis_for)
                 axes[name] = ranges[name] if name in formula.symbols else formula
         return Profile(axes, inputs=shapes, name=old.name)
 

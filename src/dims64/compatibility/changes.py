@@ -10,12 +10,12 @@ class Change(NamedTuple):
     """One way in which a model does not serve what an earlier engine serves."""
 
     kind: str
-    """One of missing, renamed, added, type, rank, shape_tensor, formula and sizes."""
+    """One of missing, renamed, added, type, rank, shape_tensor, formula, sizes and indices."""
     tensor: str | None
     """The input or output, by its old name if it had one. None where only the graph is at fault."""
     message: str
     example: Mapping[str, int] | None = None
-    """For "formula" and "sizes", a size for each of the old engine's axes that shows it."""
+    """For the last three kinds, a size for each of the old engine's axes that shows it."""
 
     def to_json(self) -> dict[str, Any]:
         """Its entry in the `changes` of `dims64 check --json`."""

@@ -34,7 +34,7 @@ def check(
         tensorrt: Whose limits apply: "10.3", "11", "rtx" or "rtx-1.4". The default is the one that
             `build` would use. With none installed, only what fails on all of them is a fault.
         against: An engine, its manifest's file or a `Manifest`. The model must serve all that it
-            serves. The ranges and formats are then that engine's.
+            serves. The ranges and formats are then that engine's, and so by default is `tensorrt`.
 
     Returns:
         The profiles with every axis filled in, and the inputs and outputs of the engine.

@@ -25,13 +25,15 @@ class FormulaCheck:
         axes: AxisMap,
         analysis: Analysis,
         assumptions: Sequence[Condition],
+        limits: Sequence[Condition],
     ) -> None:
+        """`limits` are what TensorRT requires of the sizes, beyond what the graph does."""
         self._requests, self._axes, self._analysis = requests, axes, analysis
         self._assumptions = self._in_old_terms(assumptions)
-        self._conditions = [*axes.declared, *self._in_old_terms(analysis.conditions)]
+        self._conditions = [*axes.declared, *self._in_old_terms([*analysis.conditions, *limits])]
         # A KV cache's many outputs share a few formulas.
-        meeting = [*self._assumptions, *self._conditions]
-        self._where_unequal = cache(lambda a, b: requests.breaking(Condition("==", a, b), meeting))
+        premises = [*self._assumptions, *self._conditions]
+        self._where_unequal = cache(lambda a, b: requests.breaking(Condition("==", a, b), premises))
         self.changes: list[Change] = []
         self.notes: list[str] = []
 
@@ -46,8 +48,12 @@ class FormulaCheck:
             example, is_proved = self._requests.breaking(condition, premises)
             if example is not None:
                 reported.add(condition.symbols)
-                tensor = self._axes.declared[condition] if is_declared else None
-                self._report_sizes(condition, example, tensor)
+                if is_declared:
+                    self._report_sizes(condition, example, self._axes.declared[condition])
+                elif self._requests.only_ends_are_known:
+                    self._judge_by_ends(condition, example)
+                else:
+                    self._report_sizes(condition, example, None)
             elif not is_proved:
                 self.notes.append(
                     f"could not prove that every size that ran meets this, though none was found "
@@ -61,6 +67,17 @@ class FormulaCheck:
                     f"sizes were compared only where this holds: {state_briefly(assumption)}\n"
                     f"  {assumption.explanation}"
                 )
+
+    def _judge_by_ends(self, condition: Condition, example: Point) -> None:
+        """Only a min, opt or max is known to have run, so `example` is worth just a note."""
+        end = next((each for each in self._requests.ends if not condition.holds(each)), None)
+        if end is not None:
+            self._report_sizes(condition, end, None)
+        else:
+            self.notes.append(
+                f"{sizes_text(example)} does not run, and the old manifest does not say whether it "
+                f"ever did: {state_briefly(condition)}\n  {condition.explanation}"
+            )
 
     def compare_outputs(self, pairs: Sequence[tuple[Buffer, Buffer]]) -> None:
         for before, after in pairs:

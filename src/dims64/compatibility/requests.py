@@ -46,13 +46,21 @@ class OldRequests:
         """Whether the engine was built though an end does not run."""
         return any(not each.runs(point) for each in self._profiles for point in each.built_ends)
 
-    def breaking(self, condition: Condition, meeting: Sequence[Condition]) -> Finding:
-        """A request that breaks `condition`, though it meets all of `meeting`."""
+    @property
+    def only_ends_are_known(self) -> bool:
+        """Whether the manifest may lack conditions that today's analysis finds in the same model.
+
+        That is one of version 1 whose graph was not seen through, as no network's was.
+        """
+        return not (self.checked.conditions_complete or self.checked.assumptions_recorded)
+
+    def breaking(self, condition: Condition, premises: Sequence[Condition]) -> Finding:
+        """A request that breaks `condition`, though it meets all of `premises`."""
         if condition in self._conditions:  # the usual case, and a model may have thousands
             return Finding(None, True)
         is_proved = True
         for each in self._profiles:
-            finding = each.breaking(condition, meeting)
+            finding = each.breaking(condition, premises)
             if finding.example is not None:
                 return finding
             is_proved &= finding.is_proved
@@ -81,9 +89,9 @@ class _OfProfile:
         is_inside = self._limits.distance(point) is not None
         return is_inside and assumptions_hold(self._checked.assumptions, point) and self.runs(point)
 
-    def breaking(self, condition: Condition, meeting: Sequence[Condition]) -> Finding:
+    def breaking(self, condition: Condition, premises: Sequence[Condition]) -> Finding:
         (condition,) = self._over_free_axes([condition])
-        given = [*self._known, *self._over_free_axes(meeting)]
+        given = [*self._known, *self._over_free_axes(premises)]
         if self._is_proved(condition, given):
             return Finding(None, True)
 
@@ -93,7 +101,7 @@ class _OfProfile:
                     return {name: point[name] for name in self._limits.profile.axes}
             return None
 
-        if (example := first_example(self._on_lines(condition, given))) is not None:
+        if (example := first_example(self._first_breaks_along_axes(condition, given))) is not None:
             return Finding(example)
         if (suspects := self._suspects(condition, given)) is None:
             return Finding()
@@ -112,7 +120,9 @@ class _OfProfile:
         solved = (solve_axis([condition], name, part) for part in self._sizes[name].parts)
         return not others and not any(each.causes or each.unsolved for each in solved)
 
-    def _on_lines(self, condition: Condition, given: Sequence[Condition]) -> Iterator[Point]:
+    def _first_breaks_along_axes(
+        self, condition: Condition, given: Sequence[Condition]
+    ) -> Iterator[Point]:
         """From each start, the least size along each axis that breaks the condition."""
         for start in self._starts:
             for name in (name for name in self._free if name in condition.symbols):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import islice
 from typing import NamedTuple
 
 from dims64.compatibility.changes import Change
@@ -42,8 +43,14 @@ def match_tensors(role: str, old: Sequence[Buffer], new: Sequence[Buffer]) -> Ma
             result.changes.append(Change("added", after.name, f"{subject}, and no client sends it"))
         else:
             result.notes.append(f"{subject}; a client that calls TensorRT must give it a buffer")
-    if list(by_name)[: len(old)] != old_names:
-        result.notes.append(f"the {role}s have moved, which matters to a client that goes by index")
+    places = {name: index for index, name in enumerate(by_name)}
+    moved = (
+        f"{role} {name!r} was at index {index}, and is now at {places[name]}; "
+        "this matters to a client that goes by index, as one of the C header may"
+        for index, name in enumerate(old_names)
+        if places.get(name, index) != index
+    )
+    result.notes.extend(islice(moved, 1))
     return result
 
 
