@@ -30,6 +30,12 @@ static void NAME(serve)(FILE *requests, int64_t count) {
             print_shapes(plan->outputs, MACRO(NUM_OUTPUTS));
             print_numbers(plan->input_bytes, MACRO(NUM_INPUTS));
             print_numbers(plan->output_bytes, MACRO(NUM_OUTPUTS));
+            printf(",[");
+            for (int index = 0; index < MACRO(NUM_INPUTS); index++) {
+                const NAME(values_t) allowed = NAME(allowed_values)(plan, index);
+                printf("%s[%" PRId64 ",%" PRId64 "]", index ? "," : "", allowed.min, allowed.max);
+            }
+            putchar(']');
         }
         puts("]");
         free(inputs);

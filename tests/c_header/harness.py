@@ -43,6 +43,7 @@ class Answer(NamedTuple):
     outputs: list
     input_bytes: list
     output_bytes: list
+    allowed_values: list
 
 
 def manifest_of(model, profiles, **options):
@@ -95,7 +96,7 @@ class Program:
         manifest, tally = self.manifests[index], Counter()
         for request, answer in zip(requests, self.ask(index, requests, pads), strict=True):
             tally[Status(answer.status).name] += 1
-            (_compare_padding if pads else _compare_plan)(manifest, request, answer, tally)
+            (_compare_padding if pads else _compare_plan)(manifest, request, answer)
         return tally
 
 
@@ -123,7 +124,7 @@ def elements(manifest, request):
     return sum(prod(n or 1 for n in shape) for shape in arguments(manifest, request)[0].values())
 
 
-def _compare_plan(manifest, request, answer, _tally):
+def _compare_plan(manifest, request, answer):
     checked, context = manifest.checked, (request, answer)
     try:
         plan = manifest.plan(*arguments(manifest, request))
@@ -152,9 +153,13 @@ def _compare_plan(manifest, request, answer, _tally):
     assert answer.outputs == [None if each is None else known(each) for each in shapes], context
     sizes = known(plan.nbytes[each.name] for each in checked.buffers)
     assert answer.input_bytes + answer.output_bytes == sizes, context
+    for buffer, allowed in zip(checked.inputs, answer.allowed_values, strict=True):
+        ranges = [each.at(plan.axes) for each in checked.index_bounds if each.input == buffer.name]
+        least = max([INT64_MIN, *(each.start for each in ranges)])
+        assert allowed == [least, min([INT64_MAX, *(each.stop - 1 for each in ranges)])], context
 
 
-def _compare_padding(manifest, request, answer, tally):
+def _compare_padding(manifest, request, answer):
     shapes, values = arguments(manifest, request)
     try:
         padded = manifest.pad(shapes, values)
@@ -163,21 +168,14 @@ def _compare_padding(manifest, request, answer, tally):
         expected = None
     if answer.status:
         if expected is not None:  # then it is the plan for those shapes that must have failed
-            _compare_plan(manifest, expected, answer, tally)
+            _compare_plan(manifest, expected, answer)
         return
     found = request_at(
         manifest, dict(zip(manifest.checked.signature.places, answer.axes, strict=True))
     )
     assert answer.inputs == _entries(manifest.checked.inputs, found)
-    _compare_plan(manifest, found, answer, tally)
-    if found != expected:  # Python's search stops sooner, and may then have a larger answer
-        tally["less than Python's"] += 1
-        assert arguments(manifest, found)[1] == values
-        pairs = (
-            pair for both in zip(found, request, strict=True) for pair in zip(*both, strict=True)
-        )
-        assert all(new >= old for new, old in pairs), (request, found)
-        assert not expected or elements(manifest, found) <= elements(manifest, expected), request
+    _compare_plan(manifest, found, answer)
+    assert found == expected, request
 
 
 def random_requests(manifest, count, seed=0):

@@ -32,6 +32,9 @@ WRAPS_INT32 = """g (bool[W] x) => (float[] y) <int32[1] k = {65536}> {
     y = ConstantOfShape(l) }"""
 TEN_VALUES = """g (int64[10] k, float[N] x) => (float[] y, int64[] z) <int64[1] a = {7},
     int64[1] b = {10}> { s = Slice(k, a, b) y = ConstantOfShape(s) z = NonZero(x) }"""
+LOOKUPS = """g (int64[N] ids, float[R] rows, int64[1] k) => (float[] y, float[] z, float[] w)
+    <float[3] table = {1, 2, 3}, int64 one = {1}> { moved = Sub(ids, one)
+    y = Gather(table, moved) z = Gather(rows, ids) w = ConstantOfShape(k) }"""
 
 
 def of_small_graphs(folder):
@@ -49,6 +52,7 @@ def of_small_graphs(folder):
         (RESIZED, {"W": (8, 64, 30_000)}),
         (divided, {"W": (1, 8, 2**31 - 1)}),
         (WRAPS_INT32, {"W": (1, 8, 65539)}),
+        (LOOKUPS, {"N": (1, 2, 3), "R": (1, 2, 9), "k": (0, 1, 5)}),
         (TEN_VALUES, {"N": (1, 2, 3)} | {f"k[{i}]": (0, i, 99) for i in range(10)}),
     ]
     found = [manifest_of(save_graph(folder, graph), profiles) for graph, profiles in cases]

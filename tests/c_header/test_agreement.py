@@ -1,17 +1,27 @@
 """The header answers as `Manifest` does. `DIMS64_SWEEP=full` plans over a million requests."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import product
 
 import pytest
 from analysis.sweeping import FULL
 from c_header import manifests
-from c_header.harness import Program, Status, elements, manifest_of, random_requests, request_at
+from c_header.harness import (
+    INT64_MAX,
+    Program,
+    Status,
+    elements,
+    manifest_of,
+    random_requests,
+    request_at,
+)
 from support import models
 from support.derived_models import classic_cnn, piper_decoder
 from support.graphs import CACHED, LIMITED, save_graph
 
 from dims64 import Condition, TDim
+from dims64.signature.index_bound import IndexBound
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::dims64.Dims64Warning")]
 
@@ -72,6 +82,7 @@ def test_padding_is_the_least_of_all_shapes_that_plan_takes(tmp_path):
     for index, manifest in enumerate(found):
         requests = [request_at(manifest, dict(zip("ABC", sizes, strict=True))) for sizes in grid]
         program.compare(index, requests[::7])
+        program.compare(index, requests[::7], pads=True)
         plans = zip(grid, requests, program.ask(index, requests), strict=True)
         taken = {sizes: elements(manifest, each) for sizes, each, plan in plans if not plan.status}
         fewest = {}
@@ -111,4 +122,26 @@ def test_when_the_tries_run_out_a_greedy_search_follows(tmp_path):
     found = [manifests.made_up(inputs, [], [ranges], [tie])]
     requests = [[[2400], [89], [20]], [[10], [5], [3400]]]
     answers = Program(found, tmp_path, "-DM0_PAD_MAX_TRIES=30000").ask(0, requests, pads=True)
-    assert [each.axes for each in answers] == [[2400, 89, 2489], [2900, 500, 3400]]
+    assert [each.axes for each in answers] == [[2400, 89, 2489], [3000, 400, 3400]]
+
+
+def test_the_greedy_search_leaves_the_largest_int64_as_it_is(tmp_path):
+    """A Slice's end is often that large."""
+    inputs = [manifests.tensor("end", [1], "int64", is_shape_tensor=True)]
+    inputs.append(manifests.tensor("x", ["A", "B"]))
+    ranges = {"end[0]": (1, 4, INT64_MAX), "A": (2, 2, 9), "B": (2, 2, 9)}
+    never = Condition("divides", TDim(11), TDim.parse("A*B"))
+    found = [manifests.made_up(inputs, [], [ranges], [never])]
+    program = Program(found, tmp_path, "-DM0_PAD_MAX_TRIES=9")
+    assert program.ask(0, [[[INT64_MAX], [2, 2]]], pads=True)[0].status == Status.GAVE_UP
+
+
+def test_a_bound_on_indices_may_pass_int64(tmp_path):
+    inputs = [manifests.tensor("ids", ["N"], "int64"), manifests.tensor("x", [1])]
+    manifest = manifests.made_up(inputs, [], [{"N": (1, 2, 9)}])
+    rows = TDim.symbol("N") * 2**62
+    checked = replace(manifest.checked, index_bounds=(IndexBound("ids", -rows, rows, "a table"),))
+    program = Program([replace(manifest, checked=checked)], tmp_path)
+    requests = [[[size], [1]] for size in (1, 2, 3)]
+    assert program.compare(0, requests) == {"OK": 3}
+    assert program.ask(0, requests)[0].allowed_values[0] == [-(2**62), 2**62 - 1]

@@ -26,7 +26,7 @@ ODD_NAMES = [
     *("int", "errno", "a.b", "a_b", "A B", "a_b_2", "0", "$body", "prefix_plan", "{0}", "axes"),
     "long" * 1000,
 ]
-STRICTER = ["-O2", "-Wundef", "-Wcast-qual", "-Wsign-conversion"]
+STRICTER = ["-O2", "-Wundef", "-Wcast-qual", "-Wsign-conversion", "-Wswitch-default"]
 
 
 def with_odd_names():
@@ -49,7 +49,8 @@ def varied(tmp_path_factory):
     ]
     calls = "".join(
         f"{{ m{i}_plan_t plan; sum += m{i}_plan(in, &plan) + m{i}_pad(in, out, &plan);"
-        f" sum += (int)m{i}_message(&plan, text, 99); }}\n"
+        f" sum += (int)m{i}_message(&plan, text, 99);"
+        f" sum += m{i}_allowed_values(&plan, 0).max > 9; }}\n"
         for i in range(len(found))
     )
     use = (
@@ -145,6 +146,16 @@ def test_a_refusal_says_where_and_why(tmp_path):
     expected = [{1, 2}, {0, 2, 1}, {1, -(2**63)}, {160, 32, 96, 128, 256, 64}, {50, 32}]
     assert all(wanted <= found for wanted, found in zip(expected, numbers, strict=True))
     assert manifest.checked.conditions[-1].explanation in refusals[-1].message
+
+
+def test_a_header_has_no_code_for_what_its_engine_lacks(tmp_path):
+    def parts(graph, profiles):
+        header = dims64.export(manifest_of(save_graph(tmp_path, graph), profiles), "c")
+        optional = ("derive", "formulas_hold", "broken_condition", "refused_sizes", "search_below")
+        return [name for name in optional if f"model_{name}(" in header]
+
+    assert parts(RELU, {"N": (1, 2, 8)}) == []
+    assert parts(CHUNKED, {"T": (32, 64, 128)}) == ["broken_condition", "search_below"]
 
 
 @pytest.mark.parametrize("edit", ["MAJOR 2", "MAJOR_GONE 1"])

@@ -23,6 +23,7 @@ _ENDS = ("opt", "max", "min")
 _MOST_ENUMERATED = 100_000
 _MOST_SUSPECTS = 64
 _RANDOM_STARTS = 24
+_TRIES_FOR_A_START = 512
 
 
 class Finding(NamedTuple):
@@ -154,7 +155,8 @@ class _OfProfile:
     def _starts(self) -> list[Point]:
         """Sizes that the profile takes: its ends, and then corners and inner points, padded."""
         rng, checked = Random(0), self._checked
-        padder = Padder(checked, self._limits, BufferSizes(checked.inputs, ()).input_elements)
+        cost = BufferSizes(checked.inputs, ()).input_elements
+        padder = Padder(checked, self._limits, cost, _TRIES_FOR_A_START)
         points = [sizes_at(self._free, end) for end in _ENDS]
         points += (
             {

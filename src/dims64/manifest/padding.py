@@ -1,22 +1,34 @@
-"""The least sizes, no smaller than a request's, that one profile takes."""
+"""The least sizes, no smaller than a request's, that one profile takes.
+
+The C header's templates/pad.h.in makes the same search, so that both give the same shapes.
+"""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
-from heapq import heappop, heappush
+from collections.abc import Iterable, Mapping
+from functools import cached_property, partial
 
 from dims64.manifest.profile_limits import ProfileLimits
+from dims64.manifest.remedies import (
+    OTHER,
+    Cost,
+    Fault,
+    Remedy,
+    derived_axes_rise,
+    has_two_sides,
+    remedies,
+)
 from dims64.profile.checked import Checked
 from dims64.symbolic import Condition, TDim
 from dims64.symbolic.condition import by_axis, substituted
 from dims64.symbolic.sizes import SizeSet, solve_axis
 from dims64.symbolic.sizes.accepted import along
 
-MOST_TRIES = 512
+MOST_TRIES = 10_000
 """Past this many points, the search settles for sizes that cannot be lowered on any one axis."""
 
 Point = dict[str, int]
-Cost = Callable[[Mapping[str, int]], int]
+Order = tuple[int, tuple[int, ...]]
+"""Fewer input elements win, and then the smaller size on the earlier axis."""
 
 
 def sizes_to_try(limits: ProfileLimits, names: Iterable[str]) -> dict[str, SizeSet]:
@@ -29,59 +41,84 @@ def sizes_to_try(limits: ProfileLimits, names: Iterable[str]) -> dict[str, SizeS
 
 
 class Padder:
-    def __init__(self, checked: Checked, limits: ProfileLimits, cost: Cost) -> None:
-        self._limits, self._cost = limits, cost
+    """A point has a size for each axis that is not derived."""
+
+    def __init__(
+        self, checked: Checked, limits: ProfileLimits, cost: Cost, most_tries: int = MOST_TRIES
+    ) -> None:
+        self._checked, self._limits, self._cost = checked, limits, cost
+        self._most_tries = most_tries
         self._refused = [each.sizes for each in checked.refused_sizes]
         places, derived = checked.signature.places, limits.derived
         self._conditions = [substituted(c, derived) for c in limits.requirements.conditions]
         self._values = {name for name, at in places.items() if at[0].owner.is_shape_tensor}
-        self._sizes = sizes_to_try(limits, [n for n in limits.profile.axes if n not in derived])
+        self._sizes = sizes_to_try(limits, [name for name in places if name not in derived])
+        self._may_shrink = not derived_axes_rise(limits)
 
     def pad(self, least: Mapping[str, int]) -> Point | None:
-        """A shape tensor's values stay as they are, and may be left out."""
-        point = {}
+        """A size for every axis. A shape tensor's values stay as they are, and may be left out."""
+        start = {}
         for name, sizes in self._sizes.items():
             if name in least:
                 size = sizes.at_least(least[name])
                 if size is None or (name in self._values and size != least[name]):
                     return None
-                point[name] = size
+                start[name] = size
             elif name not in self._values:
                 return None
-        full, blamed = self._judge(point, least)
-        return self._search(point, least) if blamed is not None else full
+        is_least = not self._may_shrink and self.fault(start, least) is None
+        best = start if is_least else self._search(start, least)
+        return None if best is None else self._completed(best)
 
-    def _judge(self, point: Point, least: Mapping[str, int]) -> tuple[Point, frozenset[str] | None]:
-        """The whole point and, if it is refused, the axes of which one must grow."""
-        limits = self._limits
-        full = limits.completed(point) if limits.derived else point
-        for name, formula in limits.derived.items():
-            if name not in full or full[name] < least.get(name, full[name]):
-                return full, formula.symbols
+    def fault(self, point: Point, least: Mapping[str, int]) -> Fault | None:
+        """Why the profile does not take a point, or why it does not cover the request."""
+        limits, full = self._limits, self._completed(point)
+        for name in limits.derived:
+            if name in full and full[name] < least.get(name, full[name]):
+                return Fault("SHORT", name)
+            if name not in full or full[name] not in limits.profile.axes[name].sizes:
+                return OTHER
+            if name in self._values and full[name] != least.get(name, full[name]):
+                return OTHER
         if broken := limits.requirements.judge(full).broken:
-            return full, substituted(broken, limits.derived).symbols
-        return full, frozenset(point) if full in self._refused else None
+            is_low = has_two_sides(broken) and broken.left.evaluate(full) < broken.right.evaluate(
+                full
+            )
+            return Fault("LOW" if is_low else "HIGH", broken)
+        return OTHER if full in self._refused else None
+
+    @cached_property
+    def remedies(self) -> dict[Fault, list[Remedy]]:
+        by_fault: dict[Fault, list[Remedy]] = {}
+        for remedy in remedies(self._checked, self._limits, self._cost):
+            by_fault.setdefault(remedy.fault, []).append(remedy)
+        return by_fault
+
+    def raised(self, point: Point, axis: str, jump: int = 1) -> Point | None:
+        """With the first size of that axis that is at least `jump` further."""
+        size = self._sizes[axis].at_least(point[axis] + jump)
+        return None if size is None else point | {axis: size}
+
+    def order(self, point: Point) -> Order:
+        return self._cost(self._completed(point)), tuple(point.values())
+
+    def best_order_above(self, point: Point, least: Mapping[str, int]) -> Order:
+        """No point that is grown from this one comes before this."""
+        if not self._may_shrink and self._completed(point).keys() >= self._limits.derived.keys():
+            return self.order(point)
+        floors = {name: max(least.get(name, 0), 0) for name in self._limits.derived}
+        return self._cost(point | floors), tuple(point.values())
+
+    def _completed(self, point: Point) -> Point:
+        return self._limits.completed(point) if self._limits.derived else point
 
     def _search(self, start: Point, least: Mapping[str, int]) -> Point | None:
-        """Tries points from the cheapest up. Any that is taken lies above one in the queue."""
-        names = list(start)
-        queue, seen = [(0, tuple(start.values()))], set()
-        for _ in range(MOST_TRIES):
-            if not queue:
-                return None
-            point = dict(zip(names, heappop(queue)[1], strict=True))
-            full, blamed = self._judge(point, least)
-            if blamed is None:
-                return full
-            for name in sorted(blamed - self._values) if self._is_in_reach(point, least) else ():
-                if (size := self._sizes[name].at_least(point[name] + 1)) is not None:
-                    grown = point | {name: size}
-                    if (key := tuple(grown.values())) not in seen:
-                        seen.add(key)
-                        heappush(queue, (self._cost(self._limits.completed(grown)), key))
-        orders = (names[first:] + names[:first] for first in range(len(names)))
-        found = filter(None, (self._greedy(start, order, least) for order in orders))
-        return min(found, key=self._cost, default=None)
+        search = _Search(self, least, self._most_tries)
+        found, names = [search.run(start)], list(start)
+        if search.tries_left <= 0:
+            orders = (names[first:] + names[:first] for first in range(len(names)))
+            found += (self._greedy(start, order, least) for order in orders)
+        return min((each for each in found if each is not None), key=self.order, default=None)
 
     def _greedy(self, start: Point, order: list[str], least: Mapping[str, int]) -> Point | None:
         """Grows the axes one after another, each only if those before it were not enough."""
@@ -91,7 +128,7 @@ class Padder:
                 point[name] = size
                 for grown in order:  # one that went to its greatest may have gone too far
                     point[grown] = self._least_along(grown, point, start, least) or point[grown]
-                return self._judge(point, least)[0]
+                return point
             if name not in self._values:
                 sizes = range(point[name], self._sizes[name].greatest + 1)
                 beyond = bisect_left(sizes, True, key=partial(self._is_too_far, name, point, least))
@@ -128,4 +165,63 @@ class Padder:
         )
         if size is None or (name in self._values and size != point[name]):
             return None
-        return size if self._judge(point | {name: size}, least)[1] is None else None
+        return size if self.fault(point | {name: size}, least) is None else None
+
+
+class _Search:
+    """Goes depth first from a point up, and passes over what cannot beat the best so far."""
+
+    def __init__(self, padder: Padder, least: Mapping[str, int], tries: int) -> None:
+        self._padder, self._least, self.tries_left = padder, least, tries
+        self._best: tuple[Order, Point] | None = None
+
+    def run(self, start: Point) -> Point | None:
+        """The ceiling rises in rounds, so that a long dead end cannot hide a near answer."""
+        elements, _ = self._padder.best_order_above(start, self._least)
+        slack = elements // 16 + 1
+        while self._visit(start, frozenset(), elements + slack) and self.tries_left > 0:
+            slack *= 4
+        return None if self._best is None else self._best[1]
+
+    def _visit(self, start: Point, held: frozenset[str], ceiling: int) -> bool:
+        """Returns whether it passed over a point for having more elements than `ceiling`.
+
+        Where several axes may repair a fault, it holds one and tries the others, and then grows
+        that one, so no point is visited twice.
+        """
+        padder, passed_over = self._padder, False
+        point: Point | None = start
+        while point is not None and self.tries_left > 0:
+            if (fault := self._try(point)) is None and self._beats_best(padder.order(point)):
+                self._best = padder.order(point), point
+            if not self._beats_best(bound := padder.best_order_above(point, self._least)):
+                break
+            if bound[0] > ceiling:
+                return True
+            choices = [r for r in padder.remedies.get(fault or OTHER, ()) if r.axis not in held]
+            if not choices:
+                break
+            if len(choices) > 1:
+                passed_over |= self._visit(point, held | {choices[0].axis}, ceiling)
+            elif choices[0].is_steady:
+                point = self._last_with_fault(point, choices[0])
+            point = padder.raised(point, choices[0].axis)
+        return passed_over
+
+    def _last_with_fault(self, point: Point, remedy: Remedy) -> Point:
+        """Goes along the remedy's axis in jumps that double and halve."""
+        jump = 1
+        while jump:
+            ahead = self._padder.raised(point, remedy.axis, jump)
+            if ahead is not None and self._try(ahead) == remedy.fault:
+                point, jump = ahead, jump * 2
+            else:
+                jump //= 2
+        return point
+
+    def _try(self, point: Point) -> Fault | None:
+        self.tries_left -= 1
+        return self._padder.fault(point, self._least)
+
+    def _beats_best(self, order: Order) -> bool:
+        return self._best is None or order < self._best[0]

@@ -1,12 +1,13 @@
 """The header's functions that give each buffer's shape and bytes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from dims64.errors import ShapeError
 from dims64.interop.c_header.contract import Contract
 from dims64.interop.c_header.formulas import Expression, Renderer
+from dims64.interop.c_header.tables import described
 from dims64.interop.c_header.text import comment, guarded, indented
 from dims64.layout.formats import padded_bytes, tensor_format
 from dims64.profile.buffers import Buffer
@@ -38,10 +39,7 @@ class _Sizer:
             groups.setdefault((buffer.shape, buffer.dtype, buffer.format), []).append(buffer)
         lines: list[str] = []
         for group in groups.values():
-            first = group[0]
-            title = f"{first.dtype or 'unknown type'} {first.shape}"
-            lines += comment(title if first.format == "LINEAR" else f"{title} in {first.format}")
-            lines += ["{", *indented(self._block(group)), "}"]
+            lines += [*comment(described(group[0])), "{", *indented(self._block(group)), "}"]
         done = f"return {self._contract.names.macro}_OK;"
         return self._renderer.body([*lines, done], () if buffers else ["plan"])
 
@@ -68,7 +66,8 @@ class _Sizer:
             return [f"{declaration} {_UNKNOWN_RANK};"], {}
         values = [None if each is None else self._renderer.value(each) for each in buffer.shape]
         codes = ", ".join(each.code if each else "-1" for each in values)
-        lines = [f"{declaration} {{{len(values)}, {{{codes or 0}}}}};", *self._checks(codes)]
+        lines = [f"{declaration} {{{len(values)}, {{{codes or 0}}}}};"]
+        lines += self._checks({flag for each in values if each for flag in each.flags})
         extents = {}
         for axis, (value, formula) in enumerate(zip(values, buffer.shape, strict=True)):
             if value is None or formula is None:
@@ -107,8 +106,8 @@ class _Sizer:
         self._renderer.flags |= renderer.flags
         # An empty input's bytes use none of its axes.
         unused = {e.code for i, e in extents.items() if str(i) not in renderer.used}
-        return [*lines, *self._checks("".join(lines)), *(f"(void){e};" for e in sorted(unused))]
+        return [*lines, *self._checks(renderer.flags), *(f"(void){e};" for e in sorted(unused))]
 
-    def _checks(self, code: str) -> list[str]:
+    def _checks(self, flags: Container[str]) -> list[str]:
         refusals = {"defined": self._no_shape, "fits": self._overflow}
-        return [f"if (!{flag}) {refuse}" for flag, refuse in refusals.items() if f"&{flag}" in code]
+        return [f"if (!{flag}) {refuse}" for flag, refuse in refusals.items() if flag in flags]

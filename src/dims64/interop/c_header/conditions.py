@@ -12,16 +12,13 @@ _MAX_EXPLANATION = 600
 
 
 def condition_slots(contract: Contract) -> dict[str, object]:
-    if all(each.requirements.complete for each in contract.limits):
-        certainty = ["plan->is_certain = formulas_hold;"]
-    else:
-        certainty = ["plan->is_certain = false; /* the manifest cannot vouch for any size */"]
+    """A function's body is empty if the engine has no need of it."""
     return {
         "derive": _derive(contract),
         "assumptions": _assumptions(contract),
         "conditions": _conditions(contract),
         "refused_sizes": _refused_sizes(contract),
-        "certainty": certainty,
+        "is_complete": all(each.requirements.complete for each in contract.limits),
         "explanations": _explanations(contract),
     }
 
@@ -33,23 +30,21 @@ def _derive(contract: Contract) -> list[str]:
             test = f"profile == {index} && axis == {contract.names.axes[name]}"
             lines += guarded(test, f"*size = {renderer.value(formula).code};")
     result = " && ".join(sorted(renderer.flags)) or "true"
-    return renderer.body(
-        [*lines, f"return {result};"], () if lines else ("profile", "axis", "size")
-    )
+    return lines and renderer.body([*lines, f"return {result};"])
 
 
 def _assumptions(contract: Contract) -> list[str]:
     renderer, lines = contract.renderer(), list[str]()
     for each in contract.checked.assumptions:
         lines += [*_source(each), *guarded(renderer.is_broken(each), "return false;")]
-    return renderer.body([*lines, "return true;"])
+    return lines and renderer.body([*lines, "return true;"])
 
 
 def _conditions(contract: Contract) -> list[str]:
     renderer, lines = contract.renderer(), list[str]()
     for index, each in enumerate(contract.conditions):
         lines += [*_source(each), *guarded(renderer.is_broken(each), f"return {index};")]
-    return renderer.body([*lines, "return -1;"])
+    return lines and renderer.body([*lines, "return -1;"])
 
 
 def _source(condition: Condition) -> list[str]:
@@ -71,7 +66,7 @@ def _refused_sizes(contract: Contract) -> list[str]:
     for index, (sizes, explanation) in enumerate(refused_sizes(contract)):
         tests = [f"{renderer.symbol(name).code} == {integer(n)}" for name, n in sizes.items()]
         lines += [*comment(explanation), *guarded(" && ".join(tests) or "axes", f"return {index};")]
-    return renderer.body([*lines, "return -1;"])
+    return lines and renderer.body([*lines, "return -1;"])
 
 
 def _explanations(contract: Contract) -> list[str]:
@@ -89,6 +84,6 @@ def _explanations(contract: Contract) -> list[str]:
             for index, text in enumerate(own)
         }
         if literals:
-            cases = indented(returning("condition", literals))
+            cases = indented(returning("condition", literals, '""'))
             lines += [f"if (status == {contract.names.macro}_{status}) {{", *cases, "}"]
-    return lines or ["(void)status;", "(void)condition;"]
+    return lines

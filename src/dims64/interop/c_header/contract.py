@@ -19,10 +19,10 @@ class Contract:
         needed = {c for each in self.limits for c in each.requirements.conditions}
         self.conditions = [each for each in dict.fromkeys(checked.conditions) if each in needed]
         """Those that may fail inside some profile."""
-        self._axes = {}
-        for name, local in self.names.locals.items():
-            ends = [end for profile in checked.profiles for end in profile.axes[name]]
-            self._axes[name] = Expression(local, (min(ends), max(ends)))
+        ends = {n: [end for p in checked.profiles for end in p.axes[n]] for n in self.names.axes}
+        self.hull = {name: (min(each), max(each)) for name, each in ends.items()}
+        """Each axis's least and greatest size in any profile."""
+        self._axes = {n: Expression(local, self.hull[n]) for n, local in self.names.locals.items()}
 
     def renderer(self) -> Renderer:
         """For the body of one function, whose argument `axes` lies inside some profile."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from dims64.core.dims import INT64_MAX
 from dims64.errors import ProfileError
-from dims64.interop.c_header.operations import ATOM, OPERATIONS, PRODUCT, UNARY, Bounds
+from dims64.interop.c_header.operations import ATOM, OPERATIONS, UNARY, Bounds
 from dims64.interop.c_header.text import Names, template
 from dims64.symbolic import Condition, TDim, fold
 from dims64.symbolic.arithmetic import linear_parts
@@ -26,6 +26,9 @@ class Expression(NamedTuple):
     bounds: Bounds
     precedence: int = ATOM
     is_wide: bool = False
+    flags: frozenset[str] = frozenset()
+    """Those that its code may turn false."""
+    is_quotient: bool = False
 
 
 class Arithmetic:
@@ -71,7 +74,9 @@ class Renderer:
         if not result.is_wide:
             return result
         low, high = (min(max(end, -INT64_MAX - 1), INT64_MAX) for end in result.bounds)
-        return Expression(self._code("prefix_checked_narrow({0}, &fits)", result.code), (low, high))
+        self.flags.add("fits")
+        code = self._arithmetic.code("prefix_checked_narrow({0}, &fits)", result.code)
+        return Expression(code, (low, high), flags=result.flags | {"fits"})
 
     def is_less(self, left: TDim, right: TDim) -> str:
         return self._apply("<", fold(left, self), fold(right, self)).code
@@ -82,25 +87,32 @@ class Renderer:
         name = f"not {condition.relation}"
         if name in _MIRRORED and not condition.left.symbols:  # `n < 1` reads better than `1 > n`
             name, sides = _MIRRORED[name], sides[::-1]
-        test = self._apply(name, *sides).code
+        broken = self._apply(name, *sides)
+        test, flags = broken.code, broken.flags
         if condition.guard != 1:
             _, offset = linear_parts(condition.guard) or ({}, 0)
             sides = fold(condition.guard - offset, self), fold(TDim(-offset), self)
-            test = f"{self._apply('not ==', *sides).code} && {test}"
-        if "&defined" not in test:
+            applies = self._apply("not ==", *sides)
+            test, flags = f"{applies.code} && {test}", flags | applies.flags
+        if "defined" not in flags:
             return test
         return f"{test} || !defined" if condition.guard == 1 else f"({test}) || !defined"
 
-    def body(self, statements: Sequence[str], unused: Iterable[str] = ()) -> list[str]:
-        """A function's statements, after the declarations that they need."""
-        names = self._arithmetic.names
+    def body(
+        self, statements: Sequence[str], unused: Iterable[str] = (), owner: str = ""
+    ) -> list[str]:
+        """A function's statements, after the declarations that they need.
+
+        The sizes are in its argument `axes`, or in that member of the argument `owner`.
+        """
+        names, axes = self._arithmetic.names, f"{owner}->axes" if owner else "axes"
         lines = [
-            f"const int64_t {names.locals[name]} = axes[{constant}];"
+            f"const int64_t {names.locals[name]} = {axes}[{constant}];"
             for name, constant in names.axes.items()
             if name in self.used
         ]
         lines += (f"bool {flag} = true;" for flag in _FLAGS if flag in self.flags)
-        lines += (f"(void){name};" for name in (*unused, *["axes"] * (not self.used)))
+        lines += (f"(void){name};" for name in (*unused, *[owner or "axes"] * (not self.used)))
         return [*lines, *statements]
 
     def symbol(self, name: str) -> Expression:
@@ -142,31 +154,36 @@ class Renderer:
         operation = OPERATIONS[name]
         bounds = operation.bounds(*(each.bounds for each in operands))
         bits = max(map(_bits, (bounds, *(each.bounds for each in operands))))
+        self.flags |= operation.flags
+        flags = operation.flags.union(*(each.flags for each in operands))
         if bits < 64:
             codes = [
                 _operand(each, operation.precedence, i == 0) for i, each in enumerate(operands)
             ]
-            return Expression(self._code(operation.plain, *codes), bounds, operation.precedence)
+            code, is_quotient = (
+                self._arithmetic.code(operation.plain, *codes),
+                name == "floordiv of naturals",
+            )
+            return Expression(code, bounds, operation.precedence, False, flags, is_quotient)
         _require_room(bits)
         self._arithmetic.bits = max(self._arithmetic.bits, bits)
-        codes = [e.code if e.is_wide else self._code("prefix_wide({0})", e.code) for e in operands]
-        code = self._code(operation.wide, *codes)
+        codes = [
+            e.code if e.is_wide else self._arithmetic.code("prefix_wide({0})", e.code)
+            for e in operands
+        ]
+        code = self._arithmetic.code(operation.wide, *codes)
         if operation.is_test:
-            return Expression(code, bounds)
+            return Expression(code, bounds, flags=flags)
         if _bits(bounds) < 64:
-            return Expression(self._code("prefix_narrow({0})", code), bounds)
-        return Expression(code, bounds, is_wide=True)
-
-    def _code(self, pattern: str, *operands: str) -> str:
-        self.flags.update(flag for flag in _FLAGS if f"&{flag}" in pattern)
-        return self._arithmetic.code(pattern, *operands)
+            return Expression(
+                self._arithmetic.code("prefix_narrow({0})", code), bounds, flags=flags
+            )
+        return Expression(code, bounds, is_wide=True, flags=flags)
 
 
 def _operand(operand: Expression, precedence: int, is_first: bool) -> str:
     """In brackets where C needs them, and round a division inside a product."""
-    is_chain = is_first and operand.precedence == precedence != UNARY
-    if precedence == PRODUCT and " / " in operand.code:
-        is_chain = False
+    is_chain = is_first and operand.precedence == precedence != UNARY and not operand.is_quotient
     is_bare = precedence == ATOM or operand.precedence > precedence or is_chain
     return operand.code if is_bare else f"({operand.code})"
 

@@ -5,6 +5,7 @@ from zlib import crc32
 from dims64.interop.c_header.buffers import buffer_slots
 from dims64.interop.c_header.conditions import condition_slots
 from dims64.interop.c_header.contract import Contract
+from dims64.interop.c_header.indices import index_slots
 from dims64.interop.c_header.padding import padding_slots
 from dims64.interop.c_header.tables import table_slots
 from dims64.interop.c_header.text import string, template
@@ -27,6 +28,7 @@ def c_header(source: Source, prefix: str | None = None) -> str:
         **table_slots(contract),
         **condition_slots(contract),
         **buffer_slots(contract),
+        **index_slots(contract),
         **padding_slots(contract),
     }
     parts = [names.fill(template(name), slots) for name in ("engine", "plan", "pad", "message")]

@@ -17,6 +17,8 @@ class Operation(NamedTuple):
     """On the header's wide integer, for when an operand or the result may pass int64."""
     bounds: Callable[..., Bounds]
     precedence: int = ATOM
+    flags: frozenset[str] = frozenset()
+    """Those that it may turn false."""
 
     @property
     def is_test(self) -> bool:
@@ -52,6 +54,11 @@ def _call(name: str, arguments: str, bounds: Callable[..., Bounds], sign: str = 
     return Operation(plain, wide, bounds)
 
 
+def _partial(name: str, bounds: Callable[..., Bounds]) -> Operation:
+    """One that has no value for some operands."""
+    return _call(name, "{0}, {1}, &defined", bounds)._replace(flags=frozenset({"defined"}))
+
+
 def _infix(sign: str, name: str, bounds: Callable[..., Bounds], precedence: int) -> Operation:
     return Operation(f"{{0}} {sign} {{1}}", f"prefix_wide_{name}({{0}}, {{1}})", bounds, precedence)
 
@@ -66,12 +73,12 @@ OPERATIONS = {
     "subtract": _infix("-", "subtract", lambda a, b: (a[0] - b[1], a[1] - b[0]), SUM),
     "multiply": _infix("*", "multiply", _product, PRODUCT),
     "negate": Operation("-{0}", "prefix_wide_negate({0})", lambda a: (-a[1], -a[0]), UNARY),
-    "floordiv": _call("checked_floordiv", "{0}, {1}, &defined", _any_quotient),
+    "floordiv": _partial("checked_floordiv", _any_quotient),
     "floordiv by a positive": _call("floordiv", "{0}, {1}", _quotient),
     "floordiv of naturals": _infix("/", "floordiv", _quotient, PRODUCT),
     "min": _call("least", "{0}, {1}", lambda a, b: (min(a[0], b[0]), min(a[1], b[1]))),
     "max": _call("greatest", "{0}, {1}", lambda a, b: (max(a[0], b[0]), max(a[1], b[1]))),
-    "broadcast": _call("broadcast", "{0}, {1}, &defined", lambda a, b: (min(*a, *b), max(*a, *b))),
+    "broadcast": _partial("broadcast", lambda a, b: (min(*a, *b), max(*a, *b))),
     "float32": _call("float32", "{0}", _rounded),
     "<": _comparison("<"),
     "not ==": _comparison("!="),

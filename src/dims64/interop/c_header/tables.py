@@ -35,15 +35,22 @@ def table_slots(contract: Contract) -> dict[str, object]:
         "entries": entries or ["{0, 0, false, {0, {0}}},"],
         "inputs": _tensors(checked.inputs, names.inputs, names),
         "outputs": _tensors(checked.outputs, names.outputs, names),
-        "axis_names": returning("axis", {c: string(name) for name, c in names.axes.items()}),
+        "axis_names": returning("axis", {c: string(n) for n, c in names.axes.items()}, "NULL"),
         "ranges": _ranges(contract),
     }
+
+
+def described(buffer: Buffer) -> str:
+    text = f"{buffer.dtype or 'unknown type'} {buffer.shape}"
+    return text if buffer.format == "LINEAR" else f"{text} in {buffer.format}"
 
 
 def _summary(contract: Contract) -> list[str]:
     checked = contract.checked
     return [
-        f" *   {role}  " + remark(f"{each.name}: {each.dtype or 'unknown type'} {each.shape}")
+        f" *   {role}  "
+        + remark(f"{each.name}: {described(each)}")
+        + (", a shape tensor" if each.is_shape_tensor else "")
         for role, buffers in (("input ", checked.inputs), ("output", checked.outputs))
         for each in buffers
     ]
@@ -70,7 +77,8 @@ def _tensors(buffers: Sequence[Buffer], constants: Mapping[str, str], names: Nam
         fields = ", ".join([*texts, numbers, boolean(buffer.is_shape_tensor)])
         return f"{names.prefix}_tensor({fields})"
 
-    return returning("index", {constants[each.name]: tensor(each) for each in buffers})
+    none = f"{names.prefix}_tensor(NULL, NULL, NULL, 0, -1, false)"
+    return returning("index", {constants[each.name]: tensor(each) for each in buffers}, none)
 
 
 def _entries(inputs: Sequence[Buffer], names: Names) -> list[str]:

@@ -17,6 +17,9 @@ INDENT = "    "
 
 _MAX_SLUG = 40
 _MAX_COMMENT = 400
+# The innermost `$if NAME`, `$else` and `$end`, each on a line of its own.
+_LINES = r"((?:(?!\$(?:if|else|end)\b).*\n)*)"
+_CHOICE = re.compile(rf"^\$if (\w+)\n{_LINES}(?:\$else\n{_LINES})?\$end\n", re.M)
 _PLACEHOLDERS = re.compile(r"^( *)\$(\w+)\n|\$(\w+)|\b(prefix|PREFIX)_", re.M)
 
 
@@ -38,7 +41,13 @@ class Names:
         self.locals = {name: f"{slug}_" for name, slug in _slugs(self.axes).items()}
 
     def fill(self, template: str, slots: Mapping[str, object] = {}) -> str:
-        """Puts in the prefix and each `$slot`, in one pass. One alone on its line takes a list."""
+        """Puts in the prefix and each `$slot`, in one pass. One alone on its line takes a list.
+
+        Lines from `$if slot` to `$end` are kept only if that slot is not empty, so that a header
+        has no code for what its engine lacks.
+        """
+        while _CHOICE.search(template):
+            template = _CHOICE.sub(lambda m: m[2] if slots[m[1]] else m[3] or "", template)
 
         def replace(found: re.Match[str]) -> str:
             indent, block, word, prefix = found.groups()
@@ -103,17 +112,17 @@ def guarded(test: str, statement: str) -> list[str]:
     return [line] if len(line) + 8 <= WIDTH else [f"if ({test})", INDENT + statement]
 
 
-def returning(subject: str, values: Mapping[str, str]) -> list[str]:
+def returning(subject: str, values: Mapping[str, str], otherwise: str) -> list[str]:
     """A switch that returns a value for each label."""
     if not values:
-        return [f"(void){subject};"]
-    cases = []
-    for label, value in values.items():
-        line = f"case {label}: return {value};"
-        cases += (
-            [line] if len(line) + 4 <= WIDTH else [f"case {label}:", f"{INDENT}return {value};"]
-        )
-    return [f"switch ({subject}) {{", *cases, "}"]
+        return [f"(void){subject};", f"return {otherwise};"]
+    rows = {f"case {label}:": value for label, value in values.items()} | {"default:": otherwise}
+    cases = [(label, f"return {value};") for label, value in rows.items()]
+    if all(len(f"{INDENT}{label} {action}") <= WIDTH for label, action in cases):
+        lines = [" ".join(each) for each in cases]
+    else:
+        lines = [line for label, action in cases for line in (label, INDENT + action)]
+    return [f"switch ({subject}) {{", *lines, "}"]
 
 
 def _folded(line: str) -> list[str]:
