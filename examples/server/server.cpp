@@ -23,8 +23,9 @@ std::string text_of(const Dims64 &shape) {
     return text;
 }
 
-// This is where a real server pads its data, calls setOptimizationProfileAsync, and setInputShape
-// with dims64_to_trt(request[i]), sees to it that each buffer is large enough, and enqueues.
+// This is where a real server pads its data, and tests its token ids against minilm_allowed_values.
+// It then calls setOptimizationProfileAsync, and setInputShape with dims64_to_trt(request[i]), sees
+// to it that each buffer is large enough, and enqueues.
 void run(const Request &request, const minilm_plan_t &plan) {
     std::cout << "profile " << plan.profile << ": " << text_of(request[MINILM_INPUT_INPUT_IDS]);
     for (int32_t i = 0; i < MINILM_NUM_OUTPUTS; i++)

@@ -173,6 +173,26 @@ def test_an_invalid_layer_refuses_every_size_and_is_named(fault, is_used):
         build(network, {"N": 2})
 
 
+def test_check_takes_the_formats_that_are_set_on_tensors_as_build_does():
+    net = Net()
+    x = net.input("N", 3, 2, 2, dtype="float16")
+    x.allowed_formats = 1 << int(trt.TensorFormat.HWC8)
+    network = net.finish(net.identity(x))
+    for checked in (check(network, {"N": 1}), build(network, {"N": 1}).checked):
+        assert [each.format for each in checked.buffers] == ["HWC8", "LINEAR"]
+    assert check(network, {"N": 1}, io_formats={"x": "CHW2"}).inputs[0].format == "CHW2"
+
+
+def test_an_attention_goes_by_the_name_that_it_was_given():
+    net = Net()
+    queries, keys = (net.input(1, 2, name, 32, dtype="float16") for name in "ST")
+    softmax = trt.AttentionNormalizationOp.SOFTMAX
+    attention = net.network.add_attention(queries, keys, queries, softmax, False)
+    attention.name = "self_attention"
+    analysis = analyze(net.finish(attention.get_output(0)))
+    assert analysis.broken_at({"S": 1, "T": 2}).node == "self_attention"
+
+
 def test_an_assertion_becomes_a_plain_condition_with_its_message():
     net = Net()
     x = net.input("N")

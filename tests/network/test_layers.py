@@ -6,6 +6,8 @@ from analysis.sweeping import FULL, all_sizes
 from network.comparing import Comparison
 from network.layer_cases import CASES
 from network.making import Net
+from support.bindings import with_tensorrt
+from trt.test_bindings import JETPACK_6, LATEST
 
 from dims64 import analyze
 from dims64.model.network.layers import INTERFACES, read_layers
@@ -90,3 +92,25 @@ def test_a_shape_tensor_input_is_checked_by_its_values():
     assert [comparison.at(shapes, {"y": each}) for each in targets] == [True] * 3 + [False] * 2
     assert comparison.faults == []
     assert comparison.analysis.output_shapes(shapes, {"y": [-1, 6]}) == {"out": (2, 6)}
+
+
+MISSING_NAMES = """
+import json, tensorrt
+from dims64.model.network.layers import INTERFACES
+kinds = tensorrt.LayerType.__members__
+print(json.dumps([*(kinds.keys() - INTERFACES.keys()), *(
+    f"{interface}.{name}"
+    for interface, attributes in map(INTERFACES.get, kinds.keys() & INTERFACES.keys())
+    for name in (each.partition(":")[0] for each in attributes.split())
+    if not hasattr(getattr(tensorrt, interface), name)
+)]))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.network
+@pytest.mark.parametrize(
+    ("version", "optional"), [(JETPACK_6, ["INormalizationLayer.is_v2"]), (LATEST, [])]
+)
+def test_tensorrt_proper_has_no_other_layers_and_lacks_no_setting(version, optional):
+    assert with_tensorrt(version, MISSING_NAMES).json == optional

@@ -6,9 +6,11 @@ from functools import partial
 from typing import Any
 
 from dims64.analysis import Analysis, for_ranges
+from dims64.analysis.dataflow import Dataflow
 from dims64.checking.buffers import input_buffer, output_buffer
 from dims64.checking.check import check as check_ranges
 from dims64.checking.engine_check import EngineCheck
+from dims64.checking.indices import index_bounds
 from dims64.checking.inputs import with_given_shapes
 from dims64.checking.tensorrt.target import Target
 from dims64.compatibility.axes import AxisMap
@@ -55,7 +57,7 @@ def check_against(
     formulas = FormulaCheck(requests, axes, analysis, assumptions, limits)
     formulas.compare_sizes()
     formulas.compare_outputs(outputs.pairs)
-    indices = IndexCheck(requests, axes, engine.findings()["index_bounds"])
+    indices = IndexCheck(requests, axes, index_bounds(Dataflow(engine.analysis)))
     indices.compare(inputs.pairs)
     comparisons = inputs, outputs, formulas, indices
     if changes := [change for each in comparisons for change in each.changes]:

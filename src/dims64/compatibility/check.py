@@ -7,7 +7,7 @@ from dims64.checking.check import check as check_ranges
 from dims64.checking.tensorrt.target import Target
 from dims64.core.files import StrPath
 from dims64.errors import UsageError
-from dims64.model.source import ModelSource
+from dims64.model.source import ModelSource, Network, is_network, load_model
 from dims64.profile.checked import Checked
 from dims64.profile.profile import Profiles
 
@@ -47,6 +47,8 @@ def check(
         UsageError: `against` comes with ranges or formats.
     """
     if against is None:
+        if is_network(model) and isinstance(io_formats, Mapping | None):
+            model, io_formats = load_model(model), _with_own_formats(model, io_formats)
         return check_ranges(model, profiles, force=force, io_formats=io_formats, tensorrt=tensorrt)
     if profiles or io_formats:
         raise UsageError(
@@ -56,3 +58,11 @@ def check(
     from dims64.compatibility.against import check_against
 
     return check_against(model, against, force=force, tensorrt=tensorrt)
+
+
+def _with_own_formats(network: Network, io_formats: Mapping[str, Any] | None) -> dict[str, Any]:
+    """As in `build`, a tensor's `allowed_formats` count where no format is given."""
+    from dims64.model.network.tensors import formats_set_on
+
+    own = {name: each for name, each in formats_set_on(network).items() if each != "LINEAR"}
+    return {**own, **(io_formats or {})}

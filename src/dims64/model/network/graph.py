@@ -13,7 +13,8 @@ from typing import Any
 from dims64.core.element_types import ElementType
 from dims64.errors import ModelError
 from dims64.model.file import OnnxModel
-from dims64.model.network.layers import Layer, read_layers
+from dims64.model.network.layers import Layer, bindings_of, read_layers
+from dims64.model.network.mistakes import Invalid, first_invalid
 from dims64.model.network.operators import Operation, operation_of
 from dims64.model.network.tensors import (
     declare_input,
@@ -22,7 +23,6 @@ from dims64.model.network.tensors import (
     input_tensors,
     name_of,
     output_tensors,
-    shape_of,
 )
 from dims64.model.schema import AttributeProto, GraphProto, ModelProto, NodeProto
 from dims64.signature.spec import Declared
@@ -44,8 +44,8 @@ class NetworkModel(OnnxModel):
 def read_network(network: Any, *, for_build: bool = False) -> NetworkModel:
     """Reads an `INetworkDefinition`, and leaves it as it was.
 
-    A layer that TensorRT finds invalid refuses every size. With `for_build`, one whose fault no
-    operator rule finds is left to the builder, which can say what the fault is.
+    A layer that TensorRT finds invalid refuses every size. With `for_build`, one whose fault
+    cannot be found here or by an operator rule is left to the builder, which can say what it is.
     """
     if not network.num_outputs:
         raise ModelError("the network has no outputs; call network.mark_output(tensor)")
@@ -54,21 +54,23 @@ def read_network(network: Any, *, for_build: bool = False) -> NetworkModel:
     _join_controls(layers)
     layers = _in_order(layers)
     inputs, outputs = tuple(map(declare_input, sources)), tuple(map(declare_output, results))
-    invalid = next((each for each in layers if None in map(shape_of, each.outputs)), None)
+    strongly_typed = bindings_of(network).NetworkDefinitionCreationFlag.STRONGLY_TYPED
+    needed = _needed_for(results, layers)
+    invalid = first_invalid(layers, needed, network.get_flag(strongly_typed))
     # The builder drops unused layers, but only after it has found them valid.
-    used = set(layers) if invalid else _needed_for(results, layers)
+    used = set(layers) if invalid else needed
 
     proto = ModelProto(opset_import=[{"version": _OPSET}])
-    graph, writer = proto.graph, _Writer([*sources, *results], layers)
+    graph, writer = proto.graph, _Writer([*sources, *results], layers, invalid)
     for side, specs in ((graph.input, inputs), (graph.output, outputs)):
         for spec in specs:
             side.add(name=spec.name).type.tensor_type.elem_type = _type_code(spec.dtype)
     writer.add_layers(graph, [each for each in layers if each in used])
     if unused := [each for each in layers if each not in used and each.outputs]:
         writer.add_unused(graph, unused)
-    if invalid:
+    if invalid and not invalid.cause:
         marker = Operation("InvalidLayer", [], {"for_build": for_build})
-        writer.add_node(graph, invalid.name, marker, ())
+        writer.add_node(graph, invalid.layer.name, marker, ())
     return NetworkModel(Path(), proto, inputs, outputs)
 
 
@@ -132,13 +134,19 @@ def _needed_for(results: Sequence[Any], layers: Sequence[Layer]) -> set[Layer]:
         if (layer := pending.pop()) is not None and layer not in needed:
             needed.add(layer)
             pending += map(producers.get, layer.inputs)
-    return needed
+    limits = {tensor for each in needed if each.kind == "LOOP_OUTPUT" for tensor in each.inputs[2:]}
+    return needed | {
+        each for each in layers if each.kind == "TRIP_LIMIT" and each.inputs[0] in limits
+    }
 
 
 class _Writer:
     """Writes layers as nodes, with a name of its own for each tensor."""
 
-    def __init__(self, io_tensors: Sequence[Any], layers: Sequence[Layer]) -> None:
+    def __init__(
+        self, io_tensors: Sequence[Any], layers: Sequence[Layer], invalid: Invalid | None
+    ) -> None:
+        self._invalid = invalid
         self._names: dict[Any, str] = {None: ""}
         taken = {""}
         for tensor in (*io_tensors, *_producers(layers)):
@@ -151,7 +159,10 @@ class _Writer:
 
     def add_layers(self, graph: GraphProto, layers: Sequence[Layer]) -> None:
         for layer in layers:
-            if layer.kind == "CONSTANT":
+            if self._invalid and self._invalid.layer is layer and self._invalid.cause:
+                refusal = Operation("InvalidLayer", [], {"cause": self._invalid.cause})
+                self.add_node(graph, layer.name, refusal, layer.outputs)
+            elif layer.kind == "CONSTANT":
                 self._add_constant(graph, layer)
             elif layer.kind == "RECURRENCE":
                 start = Operation(layer.interface, layer.inputs[:1], {})

@@ -1,10 +1,12 @@
 """A network's `ILayer`s, and the settings of each type of layer that bear on shapes."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from dims64.core.dims import MAX_RANK
 from dims64.model.network.tensors import UNREADABLE, dtype_of, extents_of, member_name, name_of
 from dims64.model.skipper import KEPT_BYTES
 
@@ -78,12 +80,13 @@ INTERFACES: dict[str, tuple[str, str]] = {
 `shape:2` is read only if the layer has no input 2, which takes its place.
 """
 
-_MAX_RANK = 8  # the length of every `Permutation`
 _SHAPE_TENSOR_TYPES = ("bool", "float32", "int32", "int64")
 
 
 @dataclass(slots=True, eq=False)
 class Layer:
+    raw: Any
+    """The `ILayer` itself."""
     kind: str
     """The name of its `LayerType`."""
     interface: str
@@ -98,8 +101,24 @@ class Layer:
         return index < len(self.inputs) and self.inputs[index] is not None
 
 
+def bindings_of(given: Any) -> Any:
+    """The module of TensorRT or TensorRT-RTX that an object comes from."""
+    return sys.modules[type(given).__module__.partition(".")[0]]
+
+
+@contextmanager
+def as_interface(layer: Layer) -> Iterator[Any]:
+    """The bindings give every layer as a bare `ILayer`, and have no other way to cast one."""
+    raw, given_class = layer.raw, type(layer.raw)
+    raw.__class__ = getattr(bindings_of(raw), layer.interface, given_class)
+    try:
+        yield raw
+    finally:  # the caller may hold this very object
+        raw.__class__ = given_class
+
+
 def read_layers(network: Any) -> list[Layer]:
-    bindings = sys.modules[type(network).__module__.partition(".")[0]]
+    bindings = bindings_of(network)
     return [_read(bindings, network.get_layer(index)) for index in range(network.num_layers)]
 
 
@@ -109,15 +128,12 @@ def _read(bindings: Any, raw: Any) -> Layer:
     interface, attributes = INTERFACES.get(kind, (f"layer of type {kind}", ""))
     inputs = [raw.get_input(index) for index in range(raw.num_inputs)]
     outputs = [raw.get_output(index) for index in range(raw.num_outputs)]
-    layer = Layer(kind, interface, name_of(raw), inputs, outputs, {})
+    layer = Layer(raw, kind, interface, name_of(raw), inputs, outputs, {})
     if attributes:
-        # The bindings give every layer as a bare ILayer, and have no other way to cast one.
-        # The caller may hold this very object, so its class is put back.
-        given_class, raw.__class__ = type(raw), getattr(bindings, interface)
-        try:
+        with as_interface(layer):
             _read_settings(raw, layer, attributes.split())
-        finally:
-            raw.__class__ = given_class
+    if kind == "ATTENTION_INPUT":  # the user names the `IAttention`, and not its two layers
+        layer.name = name_of(layer.settings["attention"]) or layer.name
     return layer
 
 
@@ -137,7 +153,7 @@ def _read_settings(raw: Any, layer: Layer, attributes: Sequence[str]) -> None:
 def _plain(value: Any) -> Any:
     kind = type(value).__name__
     if kind == "Permutation":
-        return [value[axis] for axis in range(_MAX_RANK)]
+        return [value[axis] for axis in range(MAX_RANK)]  # it has no length of its own
     if kind.startswith("Dims"):
         return extents_of(value)
     if kind in ("ndarray", "Weights"):  # both are views, and only their length matters

@@ -6,6 +6,7 @@ from typing import Any
 from dims64.core.dims import DYNAMIC
 from dims64.core.element_types import ELEMENT_TYPES, ElementType
 from dims64.errors import ModelError
+from dims64.layout.formats import FORMATS
 from dims64.signature.spec import Declared
 
 _TYPES = {kind.tensorrt_name: kind for kind in ELEMENT_TYPES}
@@ -24,6 +25,16 @@ def output_tensors(network: Any) -> list[Any]:
 
 def io_tensors(network: Any) -> list[Any]:
     return [*input_tensors(network), *output_tensors(network)]
+
+
+def formats_set_on(network: Any) -> dict[str, str]:
+    """Where several are allowed, the first: the manifest cannot ask the engine which it chose."""
+    return {
+        tensor.name: next(
+            (each.name for each in FORMATS if tensor.allowed_formats >> each.code & 1), "LINEAR"
+        )
+        for tensor in io_tensors(network)
+    }
 
 
 def name_of(named: Any) -> str:

@@ -3,4 +3,12 @@
 Each is registered under its layer's interface, and its attributes are that interface's.
 """
 
-from dims64.analysis.rules.layers import control, data, lenient, numeric, shape_arithmetic, windows  # noqa: F401
+from dims64.analysis.rules.layers import (  # noqa: F401
+    control,
+    data,
+    lenient,
+    numeric,
+    placeholders,
+    shape_arithmetic,
+    windows,
+)

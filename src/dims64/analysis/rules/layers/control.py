@@ -1,8 +1,8 @@
-"""Loops, conditionals and assertions, and layers that are unused, invalid or opaque."""
+"""Loops, conditionals and assertions."""
 
 from dims64.analysis.node import Node, Output, replaced, rule
 from dims64.analysis.rules.branches import either
-from dims64.analysis.tensor import Shape, TensorFact, are_known, shape_text
+from dims64.analysis.tensor import TensorFact, are_known, shape_text
 from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import Extent, plain
 
@@ -92,42 +92,3 @@ def _integer_pairs(left: TensorFact, right: TensorFact) -> list[tuple[Extent, Ex
     if left.shape == right.shape:
         return list(zip(*sides, strict=False))
     return [(a, b) for a in sides[0] for b in sides[1]] if 1 in map(len, sides) else []
-
-
-@rule("IPluginLayer IPluginV2Layer IPluginV3Layer IDistCollectiveLayer")
-def opaque(node: Node) -> list[Output]:
-    """It has the ranks and the fixed extents that TensorRT gives."""
-    node.mark_unsupported("TensorRT does not tell what it requires, nor its dynamic extents")
-
-    def extent(given: int) -> Extent:
-        if given >= 0:
-            return given
-        symbol = node.context.new_symbol(node, from_data=False)
-        node.context.learn_at_most(0, symbol)
-        return symbol
-
-    def shape(name: str) -> Shape | None:
-        return tuple(map(extent, node.integers(name))) if node.attribute(name) else None
-
-    return [TensorFact(shape(f"shape_{i}"), from_data=True) for i in range(len(node.proto.output))]
-
-
-@rule("UnusedLayers")
-def unused_layers(node: Node) -> list[Output]:
-    """No output depends on them, so the builder drops them, and they restrict no size."""
-    with node.context.trial():
-        return [tensor.copy() for tensor in node.scope.run(node.graph("body"), [])]
-
-
-@rule("InvalidLayer")
-def invalid_layer(node: Node) -> list[Output]:
-    """TensorRT gives no shape for this layer's output. An operator rule may have seen why."""
-    context = node.context
-    if any(not each.symbols and not each.holds({}) for each in context.conditions):
-        return []
-    cause = next((each.reason for each in context.unseen if each.node == node.name), None)
-    if cause is None and node.integer("for_build"):
-        return []
-    node.does = lambda: f"is invalid: {cause or 'TensorRT has written the cause to its logger'}"
-    node.at_most(1, 0)
-    return []

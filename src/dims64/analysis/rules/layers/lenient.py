@@ -9,6 +9,7 @@ from collections.abc import Container
 from dims64.analysis.node import Node, Output, rule
 from dims64.analysis.rules.layers.adapting import apply_operator
 from dims64.analysis.tensor import TensorFact, numbers
+from dims64.symbolic import Condition
 from dims64.symbolic.arithmetic import volume
 
 _EQUALITIES = ("==", "broadcasts")
@@ -26,9 +27,14 @@ def _leniently(node: Node, checked: Container[str] = ()) -> Output | list[Output
     for condition in (*conditions, *undecided):
         if condition.relation in checked and condition in conditions:
             context.conditions.setdefault(condition)
-        elif condition.relation != "<=" or condition.left != 1:  # any tensor may be empty
+        elif not _only_forbids_empty(condition):
             context.undecided.setdefault(condition)
     return result
+
+
+def _only_forbids_empty(condition: Condition) -> bool:
+    """As `1 <= extent` does. In TensorRT, any tensor may be empty."""
+    return condition.relation == "<=" and condition.left == 1
 
 
 @rule("IEinsumLayer IGridSampleLayer IReverseSequenceLayer IScatterLayer")
