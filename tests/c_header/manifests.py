@@ -135,7 +135,8 @@ def of_wild_formulas(seed):
     ]
     # A remainder shows a value however large it is, and an unknown extent keeps the bytes out.
     outputs = [tensor(f"y{i}", [formula(3) % (2**61 - 1), None]) for i in range(3)]
-    outputs += [tensor("z", [formula(), "N"])] * (seed % 3 == 0)
+    if (extent := formula()).symbols and seed % 3 == 0:  # a number might be no extent at all
+        outputs.append(tensor("z", [extent, "N"]))
     inputs = [tensor("k", [2], "int64", is_shape_tensor=True), tensor("x", ["N"])]
     conditions, assumptions = ([random_condition(rng, formula)] * (seed % n == 1) for n in (3, 5))
     return made_up(inputs, outputs, profiles, conditions, assumptions)

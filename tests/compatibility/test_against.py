@@ -41,9 +41,9 @@ def manifest_of(model, profiles, **options):
     return Manifest(dims64.check(model, profiles, force=True, **options), "TensorRT", (), (), 0, "")
 
 
-def changes(model, old):
+def changes(model, old, **options):
     try:
-        dims64.check(model, against=old)
+        dims64.check(model, against=old, **options)
     except IncompatibleError as error:
         return error.changes
     return ()
@@ -371,7 +371,7 @@ def test_random_pairs_against_trying_every_size(tmp_path):
 
         grid = product(range(1, 13), repeat=len(names))
         is_changed = any(differs(dict(zip(names, sizes, strict=True))) for sizes in grid)
-        found = changes(new_path, old)
+        found = changes(new_path, old, force=True)  # TensorRT need not have its operators
         assert bool(found) == is_changed, seed
         tally[is_changed] += 1
         runtimes = [Runtime(path.read_bytes()) for path in (old_path, new_path)]
