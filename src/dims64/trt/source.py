@@ -15,10 +15,10 @@ from dims64.checking.tensorrt.target import BACKENDS, read_target
 from dims64.core.element_types import element_type
 from dims64.core.files import StrPath
 from dims64.errors import ModelError, UsageError
-from dims64.layout import FORMATS, tensor_format
+from dims64.layout import tensor_format
 from dims64.model.file import read_model
 from dims64.model.network.graph import read_network
-from dims64.model.network.tensors import input_tensors, io_tensors, shape_of
+from dims64.model.network.tensors import formats_set_on, input_tensors, io_tensors, shape_of
 from dims64.model.weights import require_weights, weight_files
 from dims64.profile.buffers import Buffer
 from dims64.profile.checked import Checked
@@ -146,7 +146,7 @@ def open_network(
     builder = create_builder(trt) if is_rtx(trt) else network.builder
     load_plugins(trt, builder, plugins)
     buffers = [*map(input_buffer, model.inputs), *(output_buffer(o, None) for o in model.outputs)]
-    io_formats = _formats_set_on(network) | read_formats(io_formats, buffers)
+    io_formats = formats_set_on(network) | read_formats(io_formats, buffers)
     checked = check_model(model, profiles, force=force, io_formats=io_formats)
     return Source(trt, builder, network, _with_network(trt, network, checked), precision=precision)
 
@@ -164,16 +164,6 @@ def _with_fixed_axes(declared: Declared, checked: Checked) -> Declared:
 
 def _shape_tensors(network: Any) -> set[str]:
     return {tensor.name for tensor in input_tensors(network) if tensor.is_shape_tensor}
-
-
-def _formats_set_on(network: Any) -> dict[str, str]:
-    """Where several are allowed, the first: the manifest cannot ask the engine which it chose."""
-    return {
-        tensor.name: next(
-            (each.name for each in FORMATS if tensor.allowed_formats >> each.code & 1), "LINEAR"
-        )
-        for tensor in io_tensors(network)
-    }
 
 
 def _with_network(trt: ModuleType, network: Any, checked: Checked) -> Checked:
