@@ -4,6 +4,7 @@ import ast
 import inspect
 import re
 import textwrap
+from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +29,7 @@ SECTIONS = {
     "Shapes": ("core", "symbolic"),
     "Memory formats and messages": ("layout", "messages"),
     "Errors": ("errors",),
+    "Parts of results, which are not imported": ("returned",),
 }
 # Values have no docstrings of their own.
 VALUES = {
@@ -35,6 +37,15 @@ VALUES = {
     "ffi": ("core", "The extension's `cffi.FFI`, which knows the struct."),
     "lib": ("core", "The helpers of `dims64.h`, to be called through cffi."),
     "layout.FORMATS": ("layout", "Every `Format`, as a tuple."),
+}
+# The types that public results hold. Programs read these, but do not import or make them.
+RETURNED = {
+    "analysis.findings": ("DataDependent", "Unseen"),
+    "manifest.memory": ("MemoryUse",),
+    "profile.checked": ("InnerTensor", "RefusedSizes"),
+    "signature.index_bound": ("IndexBound",),
+    "symbolic.sizes": ("AcceptedSizes", "AxisSizes", "SizeSet"),
+    "traffic.suggestion": ("Choice", "Refusal"),
 }
 
 
@@ -93,25 +104,38 @@ def entries():
             elif value not in seen:  # `Layout` is in two modules
                 seen.add(value)
                 yield from entries_of(name, value)
+    for module, names in RETURNED.items():
+        for name in names:
+            first, *rest = entries_of(name, getattr(import_module(f"dims64.{module}"), name))
+            yield from (
+                each._replace(package="returned") for each in (first._replace(call=""), *rest)
+            )
+
+
+def call_of(value):
+    """Its arguments. Some methods that are written in C do not say what those are."""
+    return signature(value).replace("<factory>", "...") or "(...)" * inspect.isroutine(value)
 
 
 def entries_of(name, value):
     package, text = package_of(value), markdown(inspect.getdoc(value) or "")
+    if text.startswith(f"{value.__name__}("):  # what Python makes up for a record
+        text = ""
     if package == "errors":
         bases = " and ".join(f"`{base.__name__}`" for base in value.__bases__)
         yield Entry(name, package, "", f"{text} It derives from {bases}.")
     else:
-        yield Entry(name, package, "" if name in RESULTS else signature(value), text)
+        yield Entry(name, package, "" if name in RESULTS else call_of(value), text)
     if not isinstance(value, type):
         return
     attributes = fields(value)
     for member in members(value):
-        if f"- `{member}`: " in text:
+        if f"- `{member}`: " in text or member in dict(getattr(value, "_fields_", ())):
             continue  # it is described as an argument
         if member in attributes:
             yield Entry(member, package, "", " ".join(attributes[member].split()), name)
         elif inspect.isroutine(own := getattr(value, member)) or inspect.isdatadescriptor(own):
-            yield Entry(member, package, signature(own), markdown(inspect.getdoc(own) or ""), name)
+            yield Entry(member, package, call_of(own), markdown(inspect.getdoc(own) or ""), name)
 
 
 def entry_text(entry):

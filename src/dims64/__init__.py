@@ -207,6 +207,6 @@ if not TYPE_CHECKING:  # so that a type checker still catches a misspelt name
             if name in names:
                 value = globals()[name] = getattr(import_module(f"dims64.{module}"), name)
                 return value
-        if _moved.new_homes(f"dims64.{name}"):
+        if name == "cuda" or _moved.new_homes(f"dims64.{name}"):
             return import_module(f"dims64.{name}")
         raise AttributeError(f"module 'dims64' has no attribute {name!r}")

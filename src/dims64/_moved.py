@@ -24,6 +24,7 @@ _MOVED_WHOLE = {
 """These took their submodules with them."""
 
 _NEW_HOMES = {
+    "cli.profile_output": "cli.text_output",
     "cuda.array_files": "core.array_files",
     "manifest.request": "signature.signature",
     "model.analysis.algebra": "symbolic.prover.algebra",

@@ -64,7 +64,7 @@ def test_a_driver_that_has_no_gpu_to_give(status, cause, tmp_path):
 def test_only_pycuda_is_missing_or_broken(tmp_path):
     install_driver(tmp_path, 0, gpus=1)
     assert run(NO_PYCUDA + ASK, tmp_path) == [
-        "pycuda is not installed; run `pip install 'dims64[cuda]'`"
+        "pycuda is not installed; install the extra dims64[cuda]"
     ]
     install_broken_pycuda(tmp_path)
     [message] = run(ASK, tmp_path)

@@ -225,3 +225,13 @@ def test_a_warning_beside_trtexecs_shapes_adds_a_formula(tmp_path):
     assert advice_in(warned) == ["--dim T=P+Q"]
     assert "MatMul" not in warned.err + dims64("inspect", model).out
     assert dims64("check", model, *flags, "--dim", "T=P+Q").err == ""
+
+
+def test_a_step_that_misses_the_max_gets_sizes_that_run(tmp_path):
+    advice, followed = follow(save_graph(tmp_path, CHUNKED), ["--dim", "T=240:720:1080:32"])
+    assert (read_dim(advice.split()[1])[1].to_json()["step"], followed.status) == (32, 0)
+
+
+def test_an_axis_that_was_left_out_is_offered_its_formula(tmp_path):
+    refused = dims64("check", save_graph(tmp_path, CACHED), "--dim=past=0:8:16", "--dim=sequence=1")
+    assert refused.err.split()[-2:] == ["--dim", "total=past+sequence"]

@@ -18,11 +18,6 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-def files_shown(page):
-    """A block that starts with ```toml title="NAME" is a file that the reader is to save."""
-    return re.findall(r'^```\w+ title="(.*?)"\n(.*?)^```', page.read_text("utf-8"), re.M | re.S)
-
-
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
     return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
@@ -60,18 +55,22 @@ def test_an_example_runs(example, folder):
 @pytest.mark.slow
 @pytest.mark.network
 def test_a_pages_commands_and_then_its_python_run(page, folder):
-    for name, content in files_shown(page):
-        (folder / name).write_text(content)
-    run_commands(page, folder)
+    steps = re.findall(
+        r'^```(?:console|\w+ title="(.*?)")\n(.*?)^```', page.read_text("utf-8"), re.M | re.S
+    )
+    for file_to_save, text in steps:
+        if file_to_save:
+            (folder / file_to_save).write_text(text)
+        else:
+            run_commands(text, folder)
     result = python("\n".join(blocks(page, "python")), cwd=folder)
     assert result.status == 0, result.err
 
 
-def run_commands(page, folder):
+def run_commands(session, folder):
     """A line of `...`, or `...` inside a line, stands for any text."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    sessions = "".join(blocks(page, "console"))
-    for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", sessions, re.M):
+    for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", session, re.M):
         done = subprocess.run(
             ["bash", "-o", "pipefail", "-c", command],
             cwd=folder,

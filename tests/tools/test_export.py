@@ -134,3 +134,13 @@ def test_wrong_arguments(model_of):
         export(checked, "trtexec", batching=False)
     with pytest.raises(ShapeTypeError, match="give what `check` or `build` returns"):
         export("model.onnx", "triton")
+
+
+def test_a_file_is_written_but_replaced_only_on_request(graph, tmp_path):
+    model, output = graph(IMAGE), tmp_path / "config.pbtxt"
+    words = ["export", model, "--dim", "N=1:2:4", "--to", "triton"]
+    assert command.dims64(*words, "-o", output) == (0, "", "")
+    assert output.read_text() == command.dims64(*words).out
+    assert command.dims64(*words, "-o", output).status == 2
+    assert command.dims64(*words, "-o", output, "--overwrite").status == 0
+    assert command.dims64(*words, "-o", model, "--overwrite").status == 2

@@ -52,6 +52,17 @@ class Adviser:
         # On a tie the formula wins, since with it the sizes in between run too.
         return sorted(found, key=lambda axes: _changes(axes, asked))[:1]
 
+    def for_missed_steps(self, review: Review) -> Axes | None:
+        """Ranges whose steps reach their opt and max, at sizes that run."""
+        axes = axes_of(review)
+        for name, given in review.resolution.off_step.items():
+            axes[name] = _snapped(given, given.step, given.min)
+        tried = self._reviewer.review(Profile(axes))
+        if tried.passes:
+            return axes
+        found = [] if tried.faults else self.for_refusals(tried)
+        return found[0] if len(found) == 1 else None
+
     def for_gaps(self, review: Review) -> Axes | None:
         """Steps and formulas with which every size in the profile runs."""
         between = [gap.cause for gap in review.gaps if gap.sizes is None]
@@ -202,13 +213,17 @@ def _on_a_grid(given: Range, inside: SizeSet, accepted: SizeSet) -> Range:
     step, anchor = first.step, first.start
     if others or len(accepted.parts) > 1:
         step, anchor = accepted.round_step() or accepted.period, 0
-    low, opt, high = (
-        size - (size - anchor) % step
-        for size in (given.min, given.opt + step // 2, given.max + step - 1)
-    )
+    low, opt, high = _snapped(given, step, anchor)
     low = low if low in accepted or low == given.min else low + step
     high = high if high in accepted else high - step
     return stepped(low, min(max(opt, low), high), high, step)
+
+
+def _snapped(given: Range, step: int, anchor: int) -> Range:
+    """Moves min down, max up and opt to the nearest size that is whole steps from `anchor`."""
+    sizes = given.min, given.opt + step // 2, given.max + step - 1
+    low, opt, high = (size - (size - anchor) % step for size in sizes)
+    return stepped(low, opt, high, step)
 
 
 def _replacing(formulas: dict[str, TDim], name: str, formula: TDim) -> dict[str, TDim]:

@@ -49,6 +49,11 @@ def advice_on_gaps(reviewer: Reviewer, review: Review) -> str:
     return _edits(reviewer, review, axes) if axes else ""
 
 
+def advice_on_steps(reviewer: Reviewer, review: Review) -> str:
+    axes = Adviser(reviewer).for_missed_steps(review) if review.resolution.off_step else None
+    return _edits(reviewer, review, axes) if axes else ""
+
+
 def advice_to_replace(signature: Signature, profiles: Sequence[Profile], like: Profile) -> str:
     """A line that offers these profiles in place of all the user's, in the form of `like`."""
     return _TRY + _all_ranges(Reviewer(signature, (), None), profiles, like)
@@ -61,7 +66,7 @@ def _edits(reviewer: Reviewer, review: Review, new: Axes) -> str:
         return ""
     given, spellings = as_given(profile), reviewer.signature.spellings
     keys = {spellings[each].variable: each for each in given if each in spellings}
-    changes = {keys.get(name, name): value for name, value in new.items() if value != old[name]}
+    changes = {keys.get(name, name): value for name, value in new.items() if value != old.get(name)}
     if not changes or not reviewer.review(Profile(given | changes, inputs=profile.inputs)).passes:
         return ""
     if spelling == "toml":

@@ -7,10 +7,12 @@ from dims64.analysis import Analysis, all_conditions
 from dims64.checking.buffers import output_buffer, volume_faults
 from dims64.checking.gaps import Gap, find_gaps
 from dims64.checking.graph_check import GraphCheck, RefusedEnd, refused_ends
+from dims64.checking.kv_cache import model_formulas
 from dims64.profile.profile import Profile
 from dims64.profile.resolve import Resolution
 from dims64.signature.signature import Signature
 from dims64.signature.spec import Declared
+from dims64.symbolic import TDim
 from dims64.symbolic.sizes import accepted_sizes
 
 
@@ -30,11 +32,16 @@ class Reviewer:
     def review(self, profile: Profile) -> "Review":
         return Review(self, profile)
 
+    def formulas(self) -> dict[str, TDim]:
+        """Of the axes that follow from others in the graph."""
+        analysis = self.analysis
+        return model_formulas(analysis, self.signature, self.accepted)[0] if analysis else {}
+
 
 class Review:
     def __init__(self, reviewer: Reviewer, profile: Profile) -> None:
         self._reviewer, self.profile = reviewer, profile
-        self.resolution = Resolution(profile, reviewer.signature)
+        self.resolution = Resolution(profile, reviewer.signature, model_formulas=reviewer.formulas)
         axes, analysis = self.resolution.axes, reviewer.analysis
         self.faults = self.resolution.faults or list(volume_faults(reviewer.outputs, axes))
         """What is wrong whatever the graph. `force` does not override these."""

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from decimal import Decimal
 
 from dims64.cli import arguments as shared
-from dims64.cli import profile_output
+from dims64.cli import text_output
 from dims64.cli.terminal import errors, print_json, print_line
 from dims64.core.text import printable
 from dims64.errors import UsageError
@@ -38,15 +38,15 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME=MIN:OPT:MAX",
         help="the range of an axis that is not to be taken from the log, or its formula",
     )
-    profile_output.add_output(parser)
+    text_output.add_output(parser)
     shared.add_json(parser)
 
 
 def run(arguments: Namespace) -> None:
-    to_terminal = arguments.output == profile_output.STANDARD_OUTPUT
+    to_terminal = arguments.output == text_output.STANDARD_OUTPUT
     if to_terminal and arguments.json:
         raise UsageError("--json and -o - both need standard output; drop one")
-    profile_output.require_free(arguments, arguments.model, arguments.shapes)
+    text_output.require_free(arguments, arguments.model, arguments.shapes)
     given = profiles_from_flags([("--dim", [text]) for text in arguments.dim])
     suggestion = suggest(
         arguments.model,
@@ -55,7 +55,7 @@ def run(arguments: Namespace) -> None:
         coverage=arguments.coverage,
         ranges=as_given(given[0]) if given else None,
     )
-    profile_output.write(arguments, suggestion.to_toml())
+    text_output.write(arguments, suggestion.to_toml())
     if arguments.json:
         print_json({"path": arguments.output, **suggestion.to_json()})
     elif to_terminal:

@@ -47,7 +47,7 @@ def require_gpu() -> Any:
     Raises:
         MissingDependencyError: It names all that is missing of pycuda, the driver and a GPU.
     """
-    no_pycuda = "pycuda is not installed; run `pip install 'dims64[cuda]'`"
+    no_pycuda = "pycuda is not installed; install the extra dims64[cuda]"
     faults = [None if find_spec("pycuda") else no_pycuda, _driver_fault()]
     if any(faults):
         raise MissingDependencyError("\n".join(filter(None, faults)))

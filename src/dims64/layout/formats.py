@@ -11,6 +11,8 @@ from dims64.errors import ShapeError, ShapeTypeError
 
 
 class Format(NamedTuple):
+    """A way in which a tensor lies in memory."""
+
     name: str
     """The member of TensorRT's `TensorFormat`."""
     code: int

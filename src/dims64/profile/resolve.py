@@ -1,6 +1,6 @@
 """Holds a profile against the declared inputs, and gives every input its range."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from dims64.core.text import choices, listing
 from dims64.errors import ProfileError, ShapeError
@@ -27,13 +27,25 @@ EXPORT_AGAIN = ", or export the model with this axis dynamic"
 class Resolution:
     """Works out one profile's ranges, and collects all its faults rather than the first."""
 
-    def __init__(self, profile: Profile, signature: Signature, *, partial: bool = False) -> None:
-        """With `partial`, axes may be left out, and a formula over those gets no range."""
+    def __init__(
+        self,
+        profile: Profile,
+        signature: Signature,
+        *,
+        partial: bool = False,
+        model_formulas: Callable[[], Mapping[str, TDim]] = dict,
+    ) -> None:
+        """With `partial`, axes may be left out, and a formula over those gets no range.
+
+        Otherwise such an axis is a fault, which offers its formula from `model_formulas`.
+        """
         self.faults: list[str] = []
         self.axes: dict[str, Range] = {}
         """The ranges that are sound, which is all of them if there are no faults."""
         self.derived: dict[str, TDim] = {}
         self.notes: list[str] = []
+        self.off_step: dict[str, Range] = {}
+        """The ranges whose steps miss their opt or max."""
         self.fixed_axes: dict[Place, tuple[str, Range]] = {}
         self.tied_axes: dict[Place, tuple[str, Range]] = {}
         """Axes refused for a fixed extent or a shared name: the fault, and the range asked for."""
@@ -51,7 +63,7 @@ class Resolution:
         self._derive(formulas)
         self._check_ranges()
         if not partial:
-            self._report_missing()
+            self._report_missing(model_formulas)
 
     def resolved(self) -> ResolvedProfile:
         return resolved_profile(self._profile.name, self.axes, self.derived, self._signature)
@@ -209,6 +221,8 @@ class Resolution:
                         f"; it follows from {self.derived[name]}" if name in self.derived else ""
                     )
                     self.faults.append(fault + formula)
+                    if given.is_ordered and given.step > 1 and not formula:
+                        self.off_step[name] = given
                 else:
                     self.axes[name] = given
         for spec in self._inputs:
@@ -219,7 +233,7 @@ class Resolution:
                 if fault := volume_fault(f"input {spec.name!r}", largest):
                     self.faults.append(fault)
 
-    def _report_missing(self) -> None:
+    def _report_missing(self, model_formulas: Callable[[], Mapping[str, TDim]]) -> None:
         missing = [name for name in self._places if name not in self._mentioned]
         if not missing:
             return
@@ -230,5 +244,6 @@ class Resolution:
             else f"  input {owner.name!r} is {owner.shape_text()}\n"
             for owner in owners
         ]
-        flags = " ".join(dim_flag(name, "MIN:OPT:MAX") for name in missing)
+        formulas = {} if self._profile.derived else model_formulas()  # both could form a cycle
+        flags = " ".join(dim_flag(name, formulas.get(name, "MIN:OPT:MAX")) for name in missing)
         self.faults.append(f"no range for {listing(missing)}\n{''.join(notes)}  fill in: {flags}")

@@ -12,6 +12,8 @@ from dims64.symbolic.tdim import TDim
 
 
 class StreamInfo(NamedTuple):
+    """The one symbolic axis of a `ShapeInfo`."""
+
     axis: int
     len: TDim
     """An expression of the stream's length, by convention of the symbol `S`."""

@@ -97,8 +97,8 @@ def build(
         timing_cache: A file to read and update. TensorRT-RTX has no such cache.
         plugins: Plugin libraries to load.
         backend: "rtx" or "tensorrt", where both are installed.
-        precision: For TensorRT 10: "strongly-typed", or any of "fp16", "bf16", "fp8", "int8" and
-            "int4", as trtexec's flags. By default the engine computes in the model's own types.
+        precision: For TensorRT 10: "strongly-typed", "fp32", or any of trtexec's "fp16", "bf16",
+            "fp8", "int8" and "int4". By default the engine computes in the model's own types.
         configure: Called with the raw `IBuilderConfig`, after all other settings. On TensorRT 10 it
             makes the default a weakly typed network, so that it may set precision flags.
         memory: The bytes that the engine, its activations and its buffers must fit in. If they do

@@ -18,6 +18,11 @@ def load_tensorrt(backend: str | None = None) -> ModuleType:
     if backend is not None and backend not in BACKENDS:
         raise UsageError(f"there is no backend {backend!r}; {choices(backend, BACKENDS)}")
     if (installed := installed_module(backend)) is None:
+        if other := next(filter(installed_module, BACKENDS), None):
+            raise MissingDependencyError(
+                f"the backend {backend} is not installed, only {other}; use that, or install the "
+                f"extra dims64[{backend}]"
+            )
         wanted = [backend] if backend else BACKENDS
         extras = " or ".join(f"dims64[{name}]" for name in wanted)
         raise MissingDependencyError(

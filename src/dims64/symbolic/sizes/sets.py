@@ -40,10 +40,12 @@ class SizeSet:
 
     @property
     def least(self) -> int:
+        """The least member. The set must not be empty."""
         return min(part[0] for part in self.parts)
 
     @property
     def greatest(self) -> int:
+        """The greatest member. The set must not be empty."""
         return max(part[-1] for part in self.parts)
 
     @property
@@ -58,10 +60,12 @@ class SizeSet:
         )
 
     def at_most(self, size: int) -> int | None:
+        """The greatest member that is no larger than `size`, or None."""
         below = (part[: bisect_right(part, size)] for part in self.parts)
         return max((part[-1] for part in below if part), default=None)
 
     def at_least(self, size: int) -> int | None:
+        """The least member that is no smaller than `size`, or None."""
         above = (part[bisect_left(part, size) :] for part in self.parts)
         return min((part[0] for part in above if part), default=None)
 

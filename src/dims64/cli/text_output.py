@@ -1,4 +1,4 @@
-"""Where `init` and `suggest` put the profile file that they make."""
+"""Where `init`, `suggest` and `export` put the text that they make."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -9,25 +9,26 @@ from dims64.core.files import require_absent, require_apart, require_writable, w
 STANDARD_OUTPUT = "-"
 
 
-def add_output(parser: ArgumentParser) -> None:
+def add_output(parser: ArgumentParser, default: str = "profiles.toml") -> None:
     parser.add_argument(
         "-o",
         "--output",
-        default="profiles.toml",
+        default=default,
         metavar="FILE",
-        help="the profile file to write (default: %(default)s), or - for standard output",
+        help="the file to write (default: %(default)s), or - for standard output",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
 
 
-def require_free(arguments: Namespace, model: str, *other_inputs: str) -> None:
+def require_free(arguments: Namespace, model: str | None, *other_inputs: str) -> None:
     """Fails before any work is done. Not even --overwrite replaces a file that is being read."""
     if arguments.output == STANDARD_OUTPUT:
         return
     output = arguments.output
     require_apart([output], other_inputs)
     require_writable(output)
-    require_apart_from_model(output, model)
+    if model is not None:
+        require_apart_from_model(output, model)
     if not arguments.overwrite:
         require_absent(output)
 
@@ -35,7 +36,7 @@ def require_free(arguments: Namespace, model: str, *other_inputs: str) -> None:
 def write(arguments: Namespace, text: str) -> None:
     if arguments.output != STANDARD_OUTPUT:
         write_text(text, arguments.output, overwrite=arguments.overwrite)
-    elif hasattr(sys.stdout, "buffer"):  # TOML is UTF-8, whatever the locale
+    elif hasattr(sys.stdout, "buffer"):  # its readers expect UTF-8, whatever the locale
         sys.stdout.buffer.write(text.encode())
     else:
         sys.stdout.write(text)
