@@ -114,7 +114,9 @@ def entries():
 
 def call_of(value):
     """Its arguments. Some methods that are written in C do not say what those are."""
-    return signature(value).replace("<factory>", "...") or "(...)" * inspect.isroutine(value)
+    return signature(value).replace("<factory>", "...") or "(...)" * (
+        inspect.isroutine(value) and callable(value)
+    )
 
 
 def entries_of(name, value):

@@ -28,6 +28,7 @@ class Choice:
     """The mean, over those requests, of the sum over logged axes of |size - opt|."""
 
     def to_json(self) -> dict[str, Any]:
+        """The profiles and their figures."""
         profiles = [
             {
                 "name": profile.name,

@@ -58,6 +58,8 @@ class AxisSizes:
 
 @dataclass(frozen=True)
 class AcceptedSizes:
+    """The sizes that a graph accepts: those of each axis, and the conditions between axes."""
+
     axes: Mapping[str, AxisSizes]
     rules: tuple[Condition, ...]
     """What `axes` does not say: conditions between axes, unsolved ones, and any that never hold."""

@@ -12,6 +12,8 @@ class SizeSet:
     """An immutable set of sizes. `len` counts them, and iteration is in rising order."""
 
     __slots__ = ("parts",)
+    parts: tuple[range, ...]
+    """The members, as ranges that share none."""
 
     def __init__(self, parts: Iterable[range] = ()) -> None:
         """`parts` must rise, and must not share a member."""
@@ -87,6 +89,7 @@ class SizeSet:
         return next(filter(self.has_every_multiple, _divisors(self.period)), None)
 
     def union(self, other: "SizeSet") -> "SizeSet":
+        """The members of either set."""
         extra = list(other.parts)
         for own in self.parts:
             extra = [piece for part in extra for piece in _without(part, own) if piece]
