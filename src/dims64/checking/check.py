@@ -57,33 +57,7 @@ def check_model(
     declared = {each.name: each for each in (*model.inputs, *inputs)}
     analysis = Analysis(model, declared, keeps_nodes=True)
     target = None if model.is_network else target  # the limits are known only for ONNX's operators
-    frozen = FrozenSizes(model, analysis, inputs, profiles)
-    try:
-        checked = _check_analysed(
-            inputs,
-            model.outputs,
-            profiles,
-            analysis,
-            force=force,
-            io_formats=io_formats,
-            target=target,
-        )
-    except ProfileError as error:
-        raise frozen.explained(error) from None
-    return frozen.with_warnings(checked)
-
-
-def _check_analysed(
-    inputs: Sequence[Declared],
-    outputs: Sequence[Declared],
-    profiles: Sequence[Profile],
-    analysis: Analysis,
-    *,
-    force: bool,
-    io_formats: Mapping[str, Any] | None,
-    target: Target | None,
-) -> Checked:
-    signature = Signature(inputs)
+    signature, outputs = Signature(inputs), model.outputs
     faults = [fault for spec in inputs for fault in input_faults(spec)]
     faults += (
         f"{spec.name!r} is both an input and an output, so TensorRT would rename the input; "
@@ -96,10 +70,11 @@ def _check_analysed(
     analysis = engine.analysis
     reviewer = Reviewer(signature, outputs, engine.with_limits)
     reviews = [reviewer.review(profile) for profile in profiles]
-    advice = advice_on_refusals(reviewer, reviews)
+    frozen = FrozenSizes(model, analysis, reviewer, reviews)
+    advice = frozen.with_advice(advice_on_refusals(reviewer, reviews))
     for index, review in enumerate(reviews):
         label = profile_label(profiles, index)
-        faults += (label + fault for fault in review.faults)
+        faults += (label + fault for fault in frozen.faults(review))
         (notes if force else faults).extend(
             _messages(label, review.refusals, advice.get(index, ""))
         )
@@ -126,6 +101,7 @@ def _check_analysed(
     notes += _messages("", [*limits, *doubts])
     if faults:
         raise ProfileError(*faults)
+    notes += frozen.warnings()
     for note in notes:
         warn(note)
     return Checked(

@@ -3,31 +3,24 @@
 Only that dry run loads the rewriter, and with it NumPy, so a sound model never pays for it.
 """
 
+import logging
 import re
-import shlex
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from dims64.analysis import Analysis
 from dims64.analysis.node import node_name
-from dims64.core.warning import warn
-from dims64.errors import Dims64Error, ProfileError
+from dims64.checking.review import Review, Reviewer
+from dims64.core import shell
+from dims64.errors import Dims64Error
 from dims64.model.file import OnnxModel
 from dims64.model.schema import ModelProto, NodeProto
-from dims64.profile.checked import Checked
-from dims64.profile.profile import Profile
 from dims64.profile.ranges import Range, sizes_at
-from dims64.profile.resolve import EXPORT_AGAIN, Resolution
-from dims64.signature.signature import Place, Signature
+from dims64.signature.signature import Place
 from dims64.signature.spec import Declared, is_batch_name
 from dims64.symbolic import TDim
 from dims64.symbolic.condition import first_broken
-from dims64.symbolic.sizes import accepted_sizes
 
-_COMMAND = "dims64 reshape"
-_SURE_TO_BE_SHOWN = 60
-"""The characters of an explanation that stay when a long message is cut."""
 _HOLD_SIZES = frozenset(("ConstantOfShape", "Expand", "Range", "Reshape", "Resize", "Tile"))
 
 
@@ -35,33 +28,28 @@ class FrozenSizes:
     """What `check` has to say about a model's frozen sizes, given the user's ranges."""
 
     def __init__(
-        self,
-        model: OnnxModel,
-        analysis: Analysis,
-        inputs: Sequence[Declared],
-        profiles: Sequence[Profile],
+        self, model: OnnxModel, analysis: Analysis, reviewer: Reviewer, reviews: Sequence[Review]
     ) -> None:
-        self._model, self._analysis, self._profiles = model, analysis, profiles
-        self._inputs = inputs
+        self._model, self._analysis = model, analysis
+        self._signature, self._accepted = reviewer.signature, reviewer.accepted
+        self._reviews = reviews
+        self._resolutions = [review.resolution for review in reviews]
 
     @cached_property
-    def _signature(self) -> Signature:
-        return Signature(self._inputs)
-
-    @cached_property
-    def _resolutions(self) -> list[Resolution]:
-        return [Resolution(profile, self._signature) for profile in self._profiles]
+    def _is_file(self) -> bool:
+        """Only a file can be reshaped. A network or a `ModelProto` is its caller's to edit."""
+        return not self._model.is_network and self._model.path.is_file()
 
     @cached_property
     def _producers(self) -> dict[str, NodeProto]:
         return {name: node for node in self._model.proto.graph.node for name in node.output}
 
-    def with_warnings(self, checked: Checked) -> Checked:
-        """Warns of the first output whose declared shape is wrong at a min, opt or max."""
-        ends = [sizes_at(each.axes, end) for each in checked.profiles for end in Range._fields]
+    def warnings(self) -> list[str]:
+        """Of the first output whose declared shape is wrong at a min, opt or max."""
+        ends = [sizes_at(each.axes, end) for each in self._resolutions for end in Range._fields]
         found = ((spec, self._disagreement(spec, ends)) for spec in self._model.outputs)
         if not (wrong := [(spec, why) for spec, why in found if why]):
-            return checked
+            return []
         spec, (declared, computed) = wrong[0]
         note = f"output {spec.name!r} is declared {spec.shape_text()}, "
         note += f"but is {self._analysis.outputs[spec.name]}"
@@ -73,8 +61,7 @@ class FrozenSizes:
                 note += blame + self._offer_for_axis(declared)
         elif isinstance(declared, int) and computed is not None and size is None:
             note += f"\n  {declared} holds at one size only; size its buffer by {computed}"
-        warn(note)
-        return replace(checked, warnings=(*checked.warnings, note))
+        return [note]
 
     def _disagreement(
         self, spec: Declared, ends: Sequence[Mapping[str, int]]
@@ -100,69 +87,90 @@ class FrozenSizes:
                     return declared, extent
         return None
 
-    def explained(self, error: ProfileError) -> ProfileError:
-        """The same faults, with the cause and the cure added to those that a frozen size causes."""
-        faults = list(error.faults)
-        for part, addition in (*self._fixed_axes(), *self._frozen_inside(), *self._tied_axes()):
-            matching = [index for index, fault in enumerate(faults) if part in fault]
-            if matching and addition not in faults[matching[-1]]:
-                fault = faults[matching[-1]]
-                if _COMMAND in addition:  # better than giving up the sizes, or exporting again
-                    fault = fault.partition("\n  try: ")[0].removesuffix(EXPORT_AGAIN)
-                faults[matching[-1]] = fault + addition
-        return type(error)(*faults)
+    def faults(self, review: Review) -> list[str]:
+        """Its faults, with the cure for those that ask more of an axis than the input declares."""
+        return [fault + self._cures.get((review, fault), "") for fault in review.faults]
 
-    def _fixed_axes(self) -> Iterator[tuple[str, str]]:
-        """Each gives a part of a fault, and what to add to that fault."""
-        fixed = {at: each for r in self._resolutions for at, each in r.fixed_axes.items()}
-        keys = (key for profile in self._profiles for key in profile.axes)
-        unknown = [k for k in keys if is_batch_name(k) and k not in self._signature.spellings]
-        firsts = [fault for place, (fault, _) in fixed.items() if place.position == 0]
-        firsts += map(repr, unknown)
-        others = {place: each for place, each in fixed.items() if place.position}
+    @cached_property
+    def _cures(self) -> dict[tuple[Review, str], str]:
+        """One command serves all profiles, so it follows the last fault that it cures."""
+        cures = self._for_fixed_axes()
+        for review in self._reviews:
+            cures |= self._for_tied_axes(review)
+        return cures
+
+    def _for_fixed_axes(self) -> dict[tuple[Review, str], str]:
+        fixed: list[tuple[Review, str]] = []
+        on_batch: list[tuple[Review, str]] = []
         names: dict[tuple[object, Range, int], str] = {}
-        axes = {
-            _slot(place): names.setdefault(
-                (place.variable, sizes, place.position), _new_name(place)
-            )
-            for place, (_, sizes) in others.items()
-        }
+        axes: dict[str, str] = {}
+        for review in self._reviews:
+            unknown = review.resolution.unknown_axes
+            on_batch += ((review, fault) for key, fault in unknown.items() if is_batch_name(key))
+            for place, (fault, sizes) in review.resolution.fixed_axes.items():
+                fixed.append((review, fault))
+                if place.position == 0:
+                    on_batch.append((review, fault))
+                elif _slot(place) not in axes:
+                    key = place.variable, sizes, place.position
+                    axes[_slot(place)] = names.setdefault(key, _new_name(place))
         ranges = {name: key[1] for key, name in names.items()}
-        if axes and (offer := self._offer(bool(firsts), axes, ranges)):
-            yield list(others.values())[-1][0], offer
-        elif firsts:
-            yield firsts[-1], self._offer(True, {}, {})
+        if axes and (offer := self._offer(bool(on_batch), axes, ranges)):
+            return {fixed[-1]: offer}
+        other_way = "export the model with" if self._is_file else "make"
+        cures = dict.fromkeys(fixed, f", or {other_way} this axis dynamic")
+        if on_batch and (offer := self._offer(True, {}, {})):
+            cures |= dict.fromkeys(on_batch, "") | {on_batch[-1]: offer}
+        return cures
 
-    def _frozen_inside(self) -> Iterator[tuple[str, str]]:
-        accepted = accepted_sizes(self._analysis.conditions, self._signature.domains)
-        for name, axis in accepted.axes.items():
-            # A constant that is broadcast against the axis also lets it be 1.
-            if not axis.sizes or len(axis.sizes) > 1 + (1 in axis.sizes):
+    def _for_tied_axes(self, review: Review) -> dict[tuple[Review, str], str]:
+        resolution = review.resolution
+        names: dict[tuple[object, Range], str] = {}
+        axes = {
+            _slot(place): names.setdefault((place.variable, sizes), _new_name(place))
+            for place, (_, sizes) in resolution.tied_axes.items()
+            if place != self._signature.places[str(place.variable)][0]
+        }
+        ranges = resolution.axes | {name: key[1] for key, name in names.items()}
+        if not axes or not (offer := self._offer(False, axes, ranges, "to untie them")):
+            return {}
+        fault, _ = list(resolution.tied_axes.values())[-1]
+        return {(review, fault): f"\n  only the name ties them, and the graph does not{offer}"}
+
+    def with_advice(self, advice: Mapping[int, str]) -> dict[int, str]:
+        """The lines that end each profile's refusals, by its index, with any frozen size's cause.
+
+        A command that frees the axis is better than other ranges, and takes their place.
+        """
+        result, last = dict(advice), dict[str, int]()
+        for index, review in enumerate(self._reviews):
+            if review.graph and review.graph.faults:
+                last |= dict.fromkeys(sorted(review.graph.refused), index)
+        cured: set[int] = set()
+        for name, index in last.items():
+            if not (broken := self._frozen_inside(name, self._reviews[index])):
                 continue
-            asked = (r.axes[name] for r in self._resolutions if name in r.axes)
-            wrong = [size for sizes in asked for size in sizes if size not in axis.sizes]
-            own = [each for each in self._analysis.conditions if each.symbols == {name}]
-            if wrong and (broken := first_broken(own, {name: wrong[-1]})):
-                node = next(
-                    (n for n in self._producers.values() if node_name(n) == broken.node), None
-                )
-                blame = ""
-                if node is not None and node.op_type not in _HOLD_SIZES:
-                    blame = self._blame(node.input, name, axis.sizes.greatest)
-                yield broken.explanation[:_SURE_TO_BE_SHOWN], blame + self._offer_for_axis(name)
+            node = next((n for n in self._producers.values() if node_name(n) == broken), None)
+            blame = ""
+            if node is not None and node.op_type not in _HOLD_SIZES:
+                blame = self._blame(node.input, name, self._accepted.axes[name].sizes.greatest)
+            offer = self._offer_for_axis(name)
+            rest = "" if offer and index not in cured else result.get(index, "")
+            result[index] = blame + offer + rest
+            if offer:
+                cured.add(index)
+        return result
 
-    def _tied_axes(self) -> Iterator[tuple[str, str]]:
-        for resolution in self._resolutions:
-            names: dict[tuple[object, Range], str] = {}
-            axes = {
-                _slot(place): names.setdefault((place.variable, sizes), _new_name(place))
-                for place, (_, sizes) in resolution.tied_axes.items()
-                if place != self._signature.places[str(place.variable)][0]
-            }
-            ranges = resolution.axes | {name: key[1] for key, name in names.items()}
-            if axes and (offer := self._offer(False, axes, ranges, "to untie them")):
-                fault, _ = list(resolution.tied_axes.values())[-1]
-                yield fault, f"\n  only the name ties them, and the graph does not{offer}"
+    def _frozen_inside(self, name: str, review: Review) -> str | None:
+        """The node that fails, if this axis is dynamic only in name."""
+        taken = self._accepted.axes[name].sizes
+        # A constant that is broadcast against the axis also lets it be 1.
+        if not taken or len(taken) > 1 + (1 in taken):
+            return None
+        wrong = [size for size in review.resolution.axes[name] if size not in taken]
+        own = [each for each in self._analysis.conditions if each.symbols == {name}]
+        broken = first_broken(own, {name: wrong[-1]}) if wrong else None
+        return broken.node if broken else None
 
     def _blame(self, tensors: Sequence[str], axis: str, size: int) -> str:
         """Follows a tensor that has `size` in place of the axis back to where that size is made."""
@@ -204,7 +212,7 @@ class FrozenSizes:
         must_free: str | None = None,
     ) -> str:
         """A line with the command, if its result would run over `ranges`."""
-        if not self._model.path.is_file():
+        if not self._is_file:
             return ""
         from dims64.rewrite.steps import rewritten
 
@@ -213,6 +221,9 @@ class FrozenSizes:
         try:
             result = rewritten(copy, path, batch, axes)
         except Dims64Error:
+            return ""
+        except Exception:  # a bug in optional advice must not take the place of the verdict
+            logging.getLogger("dims64").debug("the dry run of reshape failed", exc_info=True)
             return ""
         if must_free and (not result.plan.batch or result.plan.batch.name != must_free):
             return ""
@@ -224,7 +235,7 @@ class FrozenSizes:
         for text in (f"{key}={name}" for key, name in axes.items()):
             words += [f"--axis={text}"] if text.startswith("-") else ["--axis", text]
         words += ["-o", _as_word(str(path.with_name(f"{path.stem}.dynamic.onnx")))]
-        return f"\n  {purpose}: {_COMMAND} {shlex.join(words)}"
+        return f"\n  {purpose}: dims64 reshape {shell.joined(words)}"
 
 
 def _differ(first: TDim, second: TDim, sizes: Mapping[str, int]) -> bool:

@@ -88,7 +88,8 @@ def _run(words: list[str]) -> int:
             report("error", fault)
         if "--json" in words:
             changes = [each.to_json() for each in getattr(error, "changes", ())]
-            print_json({"ok": False, "errors": faults} | ({"changes": changes} if changes else {}))
+            details = {"changes": changes, "nodes": getattr(error, "nodes", ())}
+            print_json({"ok": False, "errors": faults} | {k: v for k, v in details.items() if v})
         return WRONG_USAGE if isinstance(error, _USAGE_ERRORS) else REFUSED
     return 0
 

@@ -21,8 +21,6 @@ from dims64.signature.signature import Place, Signature
 from dims64.signature.spec import TensorSpec
 from dims64.symbolic import TDim
 
-EXPORT_AGAIN = ", or export the model with this axis dynamic"
-
 
 class Resolution:
     """Works out one profile's ranges, and collects all its faults rather than the first."""
@@ -37,6 +35,8 @@ class Resolution:
         self.fixed_axes: dict[Place, tuple[str, Range]] = {}
         self.tied_axes: dict[Place, tuple[str, Range]] = {}
         """Axes refused for a fixed extent or a shared name: the fault, and the range asked for."""
+        self.unknown_axes: dict[str, str] = {}
+        """The fault for each name that was given a range, but is no axis."""
         self._profile = profile
         self._signature, self._places = signature, signature.places
         self._inputs = signature.inputs.values()
@@ -111,9 +111,10 @@ class Resolution:
             *map(symbols_of, self._profile.inputs.values()), *(f.symbols for f in formulas.values())
         )
         keys = [key for key in as_given(self._profile) if key != "-1" or key not in self._mentioned]
-        self.faults[:0] = [
-            self._unknown_axis(k) for k in keys if k not in used and not self._place(k)
-        ]
+        self.unknown_axes = {
+            k: self._unknown_axis(k) for k in keys if k not in used and not self._place(k)
+        }
+        self.faults[:0] = self.unknown_axes.values()
 
     def _derive(self, formulas: Mapping[str, TDim]) -> None:
         known = {**self._profile.axes, **{name: given for name, (given, _) in self._claims.items()}}
@@ -187,8 +188,7 @@ class Resolution:
         if isinstance(variable, int):
             if set(given) != {variable}:
                 self.faults.append(
-                    f"{place} is fixed at {variable}, but its range is {given}; "
-                    f"use {variable}{EXPORT_AGAIN}"
+                    f"{place} is fixed at {variable}, but its range is {given}; use {variable}"
                 )
                 self.fixed_axes[place] = self.faults[-1], given
             return

@@ -7,15 +7,11 @@ from onnx import GraphProto, ModelProto, NodeProto, helper
 
 _OWN_DOMAINS = ("", "ai.onnx")
 
-RANDOM_OPERATORS = frozenset(
-    """Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform
-    RandomUniformLike""".split()  # noqa: SIM905
-)
-
 
 def operator_of(node: NodeProto) -> str:
-    """As the analysis spells it: `domain::Name` outside ONNX's own operators."""
-    return node.op_type if node.domain in _OWN_DOMAINS else f"{node.domain}::{node.op_type}"
+    """As the analysis spells it: `domain::Name` outside ONNX's and TensorRT's operators."""
+    is_plain = node.domain in (*_OWN_DOMAINS, "trt")
+    return node.op_type if is_plain else f"{node.domain}::{node.op_type}"
 
 
 def opset_of(model: ModelProto) -> int:
@@ -88,22 +84,31 @@ def rename(graph: GraphProto, names: Mapping[str, str]) -> None:
                 side[:] = [names.get(name, name) for name in side]
 
 
-def prune(graph: GraphProto) -> None:
-    """Removes the nodes and weights that no output needs. The nodes must be in order."""
-    needed = {value.name for value in graph.output}
+def unread_weights(graph: GraphProto) -> set[str]:
+    read = {value.name for value in graph.output}.union(*map(names_read, graph.node))
+    return {tensor.name for tensor in graph.initializer} - read
+
+
+def prune(graph: GraphProto, spare: Iterable[str] = ()) -> list[NodeProto]:
+    """Removes the nodes that no output needs and gives them; also the weights, but for `spare`.
+
+    The nodes must be in order.
+    """
+    needed, removed = {*spare, *(value.name for value in graph.output)}, []
     for index in reversed(range(len(graph.node))):
         node = graph.node[index]
         if needed.isdisjoint(filter(None, node.output)):
-            del graph.node[index]
+            removed.append(graph.node.pop(index))
             continue
         for inner in subgraphs(node):
-            prune(inner)
+            removed += prune(inner)
         needed.update(names_read(node))
     unused = {tensor.name for tensor in graph.initializer} - needed
     for field in (graph.initializer, graph.input):
         for index in reversed(range(len(field))):
             if field[index].name in unused:
                 del field[index]
+    return removed[::-1]
 
 
 def normalized(model: ModelProto) -> ModelProto:
@@ -122,7 +127,6 @@ def normalized(model: ModelProto) -> ModelProto:
         sparse, model = model.graph.sparse_initializer, onnx_ir.serde.serialize_model(loaded)
         model.graph.sparse_initializer.extend(sparse)  # onnx-ir does not carry these
         _separate_names(model.graph, set())
-    prune(model.graph)
     return model
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, TensorProto
 
+from dims64.analysis.result import tensor_facts
 from dims64.core.array_files import read_array
 from dims64.core.files import StrPath, require_apart, require_writable
 from dims64.core.text import choices
@@ -19,9 +20,9 @@ from dims64.model.file import OnnxModel, read_model
 from dims64.model.weights import require_weights, stored_tensors, weight_files
 from dims64.rewrite import verification
 from dims64.rewrite.annotations import annotate
-from dims64.rewrite.graphs import RANDOM_OPERATORS, all_nodes
+from dims64.rewrite.graphs import all_nodes
 from dims64.rewrite.samples import sample_sizes
-from dims64.rewrite.source import Array
+from dims64.rewrite.source import Array, is_random
 from dims64.rewrite.steps import Rewritten, pinned, rewritten
 from dims64.rewrite.storage import for_runtime, read_whole, write_model
 from dims64.signature.signature import Signature, require_mapping
@@ -62,7 +63,8 @@ def reshape(
         batch: Makes axis 0 of the inputs the dynamic axis `batch`, or leaves it its own name. The
             result computes for each row what the original computes for that row.
         axes: Maps an axis, by its name or as `INPUT[i]`, to a name or to a size. A name makes it
-            dynamic, and a size pins it. A name that holds "batch" marks the batch axis.
+            dynamic, and a size pins it. A name that holds "batch", or is N, B or bs, marks the
+            batch axis.
         inputs: Arrays or `.npy` files to verify with, at a size that the original takes. Inputs
             that are left out are made up.
         verify: Whether to compare both models in ONNX Runtime before writing. If that is not
@@ -135,6 +137,7 @@ def _comparison(
         else tuple(sizes[n] if isinstance(n, str) else n for n in renamed[spec.name].axes or ())
         for spec in original.inputs
     }
+    facts, _ = tensor_facts(result.analysis)
     return verification.Comparison(
         original.path,
         *for_runtime(result.model, original.path),
@@ -142,7 +145,7 @@ def _comparison(
         sizes,
         given,
         result.batched,
-        is_random=any(node.op_type in RANDOM_OPERATORS for node in all_nodes(result.model.graph)),
+        is_random=any(is_random(node, facts) for node in all_nodes(result.model.graph)),
         rounds_coarsely=_rounds_coarsely(result.model),
     )
 

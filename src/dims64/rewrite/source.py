@@ -20,7 +20,6 @@ from dims64.messages.external_data import ExternalData
 from dims64.model.file import OnnxModel
 from dims64.rewrite.findings import BlockedError
 from dims64.rewrite.graphs import (
-    RANDOM_OPERATORS,
     all_graphs,
     attribute,
     names_read,
@@ -36,6 +35,10 @@ from dims64.symbolic.sizes import SizeSet, accepted_sizes
 
 Array: TypeAlias = NDArray[Any]
 
+_RANDOM_OPERATORS = frozenset(
+    """Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform
+    RandomUniformLike""".split()  # noqa: SIM905
+)
 _MAX_EVALUATED = 1 << 26
 """Elements of a constant that is read or computed, so that no large weight is ever loaded."""
 
@@ -60,6 +63,13 @@ def frozen_size(analysis: Analysis, axis: str) -> int | None:
     """The size of an axis that is dynamic only in name. Broadcasting may let it be 1 as well."""
     sizes = sizes_taken(analysis, axis)
     return sizes.greatest if 0 < len(sizes) <= 1 + (1 in sizes) else None
+
+
+def is_random(node: NodeProto, facts: Mapping[str, TensorFact]) -> bool:
+    if node.op_type == "Dropout" and any(node.input[2:]):
+        training_mode = facts.get(node.input[2], TensorFact(None)).values
+        return training_mode is None or any(training_mode)
+    return node.op_type in _RANDOM_OPERATORS
 
 
 class Source:
@@ -139,7 +149,7 @@ class Source:
             value = self._read(name, self._stored[name])
         elif fact.dtype and fact.values and all(type(each) is int for each in fact.values):
             value = np.array(fact.values).astype(fact.dtype.numpy_dtype()).reshape(shape)
-        elif node and not (fact.from_data or node.op_type in RANDOM_OPERATORS or subgraphs(node)):
+        elif node and not (fact.from_data or is_random(node, self.facts) or subgraphs(node)):
             if needed := [each for each in node.input if each and each not in self._values]:
                 return needed
             value = self._run(node, name)

@@ -7,11 +7,13 @@ from typing import NamedTuple
 from onnx import ModelProto
 
 from dims64.analysis import Analysis
+from dims64.analysis.node import node_name
 from dims64.errors import ReshapeError
 from dims64.rewrite.axes.tracer import free_axes
 from dims64.rewrite.batch.driver import Batched, make_batch_dynamic
 from dims64.rewrite.findings import Change
-from dims64.rewrite.graphs import normalized, prune
+from dims64.rewrite.functions import Calls
+from dims64.rewrite.graphs import normalized, prune, unread_weights
 from dims64.rewrite.interface import Plan, declare, plan
 from dims64.rewrite.samples import sample_sizes
 from dims64.rewrite.source import analyzed
@@ -35,17 +37,23 @@ def rewritten(
     changes: list[Change] = []
     for (name, axis), extent in steps.relabelled.items():
         declare(model, name, {axis: extent})
-    if steps.freed or steps.batch:
-        model = normalized(model)
-    if steps.freed:
-        changes += free_axes(model, path, steps.freed, steps.frozen)
-        prune(model.graph)
     batched, given = None, dict(steps.frozen)
-    if steps.batch:
-        batched = make_batch_dynamic(model, path, steps.batch)
-        changes += batched.changes
-        given[steps.batch.name] = batched.frozen
-        prune(model.graph)
+    if steps.freed or steps.batch:
+        original, spare = model, unread_weights(model.graph)
+        model = normalized(model)
+        # Runtimes run a node that no output needs too, and its frozen sizes would stop them.
+        unused = (node for node in prune(model.graph, spare) if node.op_type != "Constant")
+        changes += (Change("unused node dropped", node_name(node)) for node in unused)
+        calls = Calls(original, model)
+        if steps.freed:
+            changes += free_axes(model, path, steps.freed, steps.frozen)
+            prune(model.graph, spare)
+        if steps.batch:
+            batched = make_batch_dynamic(model, path, steps.batch)
+            changes += batched.changes
+            given[steps.batch.name] = batched.frozen
+            prune(model.graph, spare)
+        changes += calls.restore(model)
     analysis = analyzed(model, path)
     _require_runs(analysis, {})
     if steps.batch and batched:

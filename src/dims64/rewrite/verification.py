@@ -20,6 +20,8 @@ Feeds: TypeAlias = dict[str, Array]
 
 _TOLERANCE, _COARSE_TOLERANCE = 1e-3, 3e-2
 """As a share of an output's largest value. A kernel may sum in another order at another batch."""
+_MASK_GAP = 1e3
+"""Values this many times above all others are a mask's, such as -1e9, and set no tolerance."""
 
 
 class Verification(NamedTuple):
@@ -56,10 +58,10 @@ def verify(comparison: Comparison) -> Verification:
         return _unverified("the model has inputs that are not tensors of numbers")
     batched = comparison.batched
     batches = [n for n in (3, 2, 5) if n != batched.frozen][:2] if batched else []
+    hint = "" if comparison.given else "; to give it inputs, add --input NAME=FILE.npy"
     try:
         trials = _expected(comparison, batches)
     except _CannotRunError as error:
-        hint = "" if comparison.given else "; to give it inputs, add --input NAME=FILE.npy"
         return _unverified(f"ONNX Runtime cannot run the original: {error}{hint}")
     try:
         session = _Session(comparison.rewritten, comparison.weights_folder)
@@ -73,7 +75,11 @@ def verify(comparison: Comparison) -> Verification:
     if batches:
         summary += f", and row by row at batches {min(batches)} and {max(batches)}"
     if comparison.is_random:
-        return _unverified(f"the model draws random numbers; only shapes were compared, {summary}")
+        compared = f"only shapes were compared, {summary}" if batched else "it was only run"
+        return _unverified(f"the model draws random numbers; {compared}")
+    for name in trials[0][2]:
+        if all(_is_all_nan(expected[name]) for _, _, expected in trials):
+            return _unverified(f"the original's {name!r} holds only NaN{hint}")
     return Verification(True, f"verified with ONNX Runtime {summary}")
 
 
@@ -180,9 +186,8 @@ def _difference(comparison: Comparison, expected: Any, actual: Any) -> str | Non
     if comparison.is_random or not expected.size:
         return None
     if expected.dtype.kind == "f":
-        largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
         share = _COARSE_TOLERANCE if comparison.rounds_coarsely else _TOLERANCE
-        agree = np.isclose(actual, expected, 0, share * float(largest) + 1e-6, equal_nan=True)
+        agree = np.isclose(actual, expected, share, share * _scale(expected) + 1e-6, equal_nan=True)
     else:
         agree = actual == expected
     if agree.all():
@@ -191,3 +196,15 @@ def _difference(comparison: Comparison, expected: Any, actual: Any) -> str | Non
         f"differs from the original's in {agree.size - agree.sum():,} of {agree.size:,} values; "
         "if made-up inputs could tip a choice such as TopK's, give real ones with --input"
     )
+
+
+def _scale(array: Array) -> float:
+    sizes = np.abs(array[np.isfinite(array)])
+    largest = float(sizes.max(initial=0))
+    rest = float(sizes[sizes < largest / 10].max(initial=0))
+    return rest if largest > _MASK_GAP * max(rest, 1) else largest
+
+
+def _is_all_nan(value: Any) -> bool:
+    is_floats = isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.size > 0
+    return is_floats and bool(np.isnan(value).all())

@@ -40,7 +40,8 @@ _CASTS: dict[int, str] = {
     Gelu HardSigmoid HardSwish IsInf IsNaN LeakyRelu Log1p Mish RandomNormalLike
     RandomUniformLike RegexFullMatch Selu Shrink Sigmoid Sin Sinh Softplus Softsign Swish Tan Tanh
     ThresholdedRelu Trilu EyeLike LRN MeanVarianceNormalization LpNormalization
-    ImageScaler ParametricSoftplus ScaledTanh com.microsoft::Gelu com.microsoft::QuickGelu"""
+    ImageScaler ParametricSoftplus ScaledTanh com.microsoft::Gelu com.microsoft::QuickGelu
+    com.microsoft::QLinearLeakyRelu com.microsoft::QLinearSigmoid"""
 )
 def keep_shape(node: Node) -> Shape:
     return node.shape()

@@ -1,6 +1,6 @@
 """The com.microsoft operators that ONNX Runtime's optimisers and model builders write."""
 
-from dims64.analysis.node import Node, Output, replaced, rule
+from dims64.analysis.node import Node, Output, axis_index, replaced, rule
 from dims64.analysis.rules.attention import by_heads
 from dims64.analysis.rules.matrices import product, swapped
 from dims64.analysis.tensor import Shape, UnsupportedError
@@ -31,6 +31,42 @@ def fused_matmul(node: Node) -> Shape:
 @rule("com.microsoft::MatMulNBits", "multiplies {0} by packed weights")
 def packed_matmul(node: Node) -> Shape:
     return product(node, node.shape(), (node.integer("K"), node.integer("N")))
+
+
+@rule("com.microsoft::FusedGemm", "multiplies the matrices {0} and {1}")
+@rule("com.microsoft::QGemm", "multiplies the matrices {0} and {3}")
+def fused_gemm(node: Node) -> Shape:
+    second, bias = (3, 6) if node.operator.endswith("QGemm") else (1, 2)
+    left, right = node.shape(rank=2), node.shape(second, rank=2)
+    left = swapped(left) if node.integer("transA", 0) else left
+    shape = product(node, left, swapped(right) if node.integer("transB", 0) else right)
+    if node.has(bias):
+        node.does = f"adds {{{bias}}} to the product of {{0}} and {{{second}}}"
+        node.stretch(node.shape(bias), shape)
+    return shape
+
+
+@rule("com.microsoft::QLinearAdd com.microsoft::QLinearMul", "broadcasts {0} with {3}")
+def quantized_broadcasting(node: Node) -> Shape:
+    return node.broadcast(node.shape(0), node.shape(3))
+
+
+@rule("com.microsoft::QLinearGlobalAveragePool", "pools {0}")
+def quantized_global_pool(node: Node) -> Shape:
+    batch, *rest = node.shape()
+    ones = [1] * (len(rest) - 1)
+    node.not_empty(rest)
+    return (batch, *ones, rest[-1]) if node.integer("channels_last", 0) else (batch, rest[0], *ones)
+
+
+@rule("com.microsoft::GatherBlockQuantized", "reads from {0} at the indices {1}")
+def packed_gather(node: Node) -> Shape:
+    shape = node.shape()
+    if str(node.input(0).dtype) == "uint8":  # each byte then holds several values
+        shape = (*shape[:-1], shape[-1] * (8 // node.integer("bits", 4)))
+    axis = axis_index(node.integer("gather_axis", 0), len(shape))
+    require_indices(node, node.input(1), shape[axis])
+    return replaced(shape, axis, *node.shape(1))
 
 
 @rule("com.microsoft::QMoE com.microsoft::MoE", "routes {0} by the scores {1}")

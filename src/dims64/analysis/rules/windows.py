@@ -76,7 +76,7 @@ def _places(node: Node, extent: Extent, window: Window, same: bool, rounds_up: b
 
 
 @rule(
-    "Conv ConvInteger DeformConv TRT_Conv",
+    "Conv ConvInteger DeformConv TRT_Conv com.microsoft::FusedConv",
     "convolves {0} with the weights {1}",
 )
 @rule("QLinearConv", "convolves {0} with the weights {3}")

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from onnx import NodeProto
 
-from dims64.analysis.tensor import Shape, count, shape_text
+from dims64.analysis.tensor import Shape, shape_text
 from dims64.core.dims import INT64_MAX
 from dims64.rewrite.axes.factors import Factor
+from dims64.rewrite.axes.frozen_numbers import MAY_VARY
 from dims64.rewrite.axes.stretching import BROADCASTING, stretched
 from dims64.rewrite.findings import BlockedError
 from dims64.rewrite.graphs import attribute, with_inputs
@@ -25,8 +26,6 @@ if TYPE_CHECKING:
 Repair: TypeAlias = Callable[["Tracer", NodeProto], NodeProto | None]
 REPAIRS: dict[str, Repair] = {}
 
-_MOST_COORDINATES, _COMMON_FACTOR = 4, 32
-"""A box has 4 coordinates. Factors up to 32 are common for other reasons, as strides are."""
 _PLAIN_KERNEL, _MOST_BINS = 3, 8
 """A pooling kernel up to 3 is the ordinary one. Adaptive pooling gives up to 8 bins an axis."""
 
@@ -113,7 +112,7 @@ def _require_near_an_end(tracer: "Tracer", position: object, extent: Extent) -> 
     """A position in the far half may have been worked out from the other end."""
     if not isinstance(position, int) or not isinstance(size := tracer.at_frozen(extent), int):
         return
-    if max(2, size / 2) <= abs(position) <= size:
+    if max(2, size // 2) <= abs(position) <= size + 1:
         raise BlockedError(f"uses position {position} of {size}, which may or may not vary")
 
 
@@ -127,12 +126,16 @@ def slice_(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
     else:
         starts, ends = _given(tracer, node.input[1]), _given(tracer, node.input[2])
     axes = tracer.source.integers(node, 3, "axes") or range(len(starts))
+    steps = tracer.source.integers(node, 4) or [1] * len(starts)
     opened = list(ends)
     for index, axis in enumerate(axes):
         if tracer.varies(shape[axis]):
             _require_near_an_end(tracer, starts[index], shape[axis])
-            if ends[index] == tracer.at_frozen(shape[axis]):
+            size = tracer.at_frozen(shape[axis])
+            if steps[index] > 0 and ends[index] == size:
                 opened[index] = INT64_MAX
+            elif steps[index] < 0 and ends[index] == -size - 1:  # back to the first element
+                opened[index] = -INT64_MAX
             else:
                 _require_near_an_end(tracer, ends[index], shape[axis])
     if opened == list(ends):
@@ -164,6 +167,18 @@ def by_table(tracer: "Tracer", node: NodeProto) -> None:
         raise BlockedError("takes a table of positions that was made for the frozen size")
 
 
+@repairs("AffineGrid CenterCropPad Col2Im DFT MaxUnpool OneHot TopK Trilu")
+def by_size(tracer: "Tracer", node: NodeProto) -> None:
+    """These take a size that may be the axis's own, as a sort's k is."""
+    sizes = (
+        tracer.frozen_extents() if tracer.is_reached(node) or node.op_type == "AffineGrid" else ()
+    )
+    for name in filter(None, node.input[1:]):
+        for value in tracer.fact(name).values or ():
+            if isinstance(value, int) and value > 1 and value in sizes:
+                raise BlockedError(f"takes {value} in {name!r}, {MAY_VARY}")
+
+
 def _may_be_adaptive(extent: Extent, kernel: int) -> bool:
     has_few_bins = isinstance(extent, int) and extent <= kernel * _MOST_BINS
     return extent == kernel or (kernel > _PLAIN_KERNEL and has_few_bins)
@@ -181,7 +196,7 @@ def pool(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
         return None
     may_be_plain = max(kernel) <= _PLAIN_KERNEL and max(attribute(node, "strides", [1])) > 1
     if may_be_plain or len(node.output) > 1 or any(extent != size for extent, size in pairs):
-        raise BlockedError(f"has a kernel of {kernel}, which may or may not vary with the axis")
+        raise BlockedError(f"has a kernel of {kernel}, {MAY_VARY}")
     repaired = with_inputs(node, {}, **dict.fromkeys(each.name for each in node.attribute))
     repaired.op_type = f"Global{node.op_type}"
     return repaired
@@ -191,8 +206,6 @@ def pool(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
 def elementwise(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
     """An operand that has the frozen size where another varies must be rebuilt."""
     shapes, inputs = [tracer.shape(name) for name in node.input], dict(enumerate(node.input))
-    if node.op_type in ("Div", "Mul"):
-        _require_no_frozen_scale(tracer, node)
     rank = max(map(len, shapes))
     joined = attribute(node, "axis") % rank - rank if node.op_type == "Concat" else 0
     for axis in set(range(-rank, 0)) - {joined}:
@@ -207,28 +220,3 @@ def elementwise(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
             elif 1 in tracer.frozen.values() and volume(shapes[index]) != 1:
                 raise BlockedError("takes a tensor that may hold values for one position only")
     return with_inputs(node, inputs) if list(inputs.values()) != node.input[:] else None
-
-
-def _require_no_frozen_scale(tracer: "Tracer", node: NodeProto) -> None:
-    """A factor that equals a frozen size may make a mean, or turn coordinates into pixels."""
-    for scaled, factor in (node.input, node.input[::-1]):
-        if not 0 < count(tracer.source.shape(factor)) <= _MOST_COORDINATES:
-            continue
-        if (array := tracer.source.value(factor)) is None or _is_computed(tracer, factor):
-            continue
-        sizes: list[Extent] = [n for n in tracer.frozen.values() if n > _COMMON_FACTOR]
-        producer = tracer.source.producers.get(scaled)
-        if producer is not None and producer.op_type == "ReduceSum":
-            length = volume(tracer.shape(producer.input[0])) // volume(tracer.shape(scaled))
-            sizes += [tracer.at_frozen(length)] * tracer.varies(length)
-        for size in sizes:
-            if (
-                isinstance(size, int)
-                and np.isclose(array.reshape(-1, 1), (size, 1 / size), 1e-3).any()
-            ):
-                raise BlockedError(f"scales by {size}, which may or may not vary with the axis")
-
-
-def _is_computed(tracer: "Tracer", name: str) -> bool:
-    """Whether its value follows the axes already."""
-    return any(isinstance(value, TDim | tuple) for value in tracer.fact(name).values or ())

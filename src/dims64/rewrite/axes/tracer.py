@@ -13,11 +13,13 @@ from dims64.analysis.tensor import Shape, TensorFact
 from dims64.analysis.walk import Walk
 from dims64.model.declared import declared_inputs
 from dims64.rewrite.axes.factors import Merges
+from dims64.rewrite.axes.frozen_numbers import MAY_VARY, frozen_repeats, require_no_frozen_number
 from dims64.rewrite.axes.repairs import REPAIRS
+from dims64.rewrite.batch.inputs import InputAxis
 from dims64.rewrite.editor import Editor
 from dims64.rewrite.findings import BlockedError, Change, refusal
 from dims64.rewrite.graphs import all_nodes, names_read, operator_of, subgraphs
-from dims64.rewrite.interface import InputAxis, declare
+from dims64.rewrite.interface import declare
 from dims64.rewrite.source import Source, analyzed
 from dims64.signature.signature import Request
 from dims64.symbolic import Condition, TDim
@@ -33,8 +35,8 @@ def free_axes(
     tracer = Tracer(Source(model, path, analyzed(model, path, frozen)), frozen)
     for node in model.graph.node:
         tracer.visit(node)
-    if tracer.blockers:
-        raise refusal(" and ".join(map(repr, frozen)), tracer.blockers)
+    if blockers := tracer.blockers or list(frozen_repeats(tracer)):
+        raise refusal(" and ".join(map(repr, frozen)), blockers)
     tracer.editor.apply()
     return tracer.changes
 
@@ -80,6 +82,19 @@ class Tracer:
     def at_frozen(self, extent: Extent, times: int = 1) -> Extent:
         return plain(TDim(extent).substitute({name: n * times for name, n in self.frozen.items()}))
 
+    def frozen_extents(self) -> set[Extent]:
+        """What the extents that have varied so far were in the original."""
+        return {extent for _, extent in self.seen}
+
+    def needed_nodes(self) -> list[NodeProto]:
+        """Those of the repaired graph that an output needs."""
+        needed, nodes = {value.name for value in self.source.model.graph.output}, []
+        for node in reversed(self.editor.nodes):
+            if not needed.isdisjoint(node.output):
+                needed.update(filter(None, names_read(node)))
+                nodes.append(node)
+        return nodes[::-1]
+
     def visit(self, node: NodeProto) -> None:
         if not self._lost.isdisjoint(names_read(node)):
             self._lost.update(filter(None, node.output))
@@ -115,16 +130,22 @@ class Tracer:
 
     def _repaired(self, node: NodeProto) -> NodeProto:
         inner = [each for graph in subgraphs(node) for each in all_nodes(graph)]
-        if any(each.op_type in _HOLD_SIZES for each in inner) and self._is_reached(node):
+        may_be_frozen = any(each.op_type in _MAY_BE_FROZEN for each in inner)
+        if may_be_frozen and self.is_reached(node):
             raise BlockedError("has a subgraph, in which only a batch can be followed")
-        if (why := self.source.unsupported(node)) and self._is_reached(node):
+        if (why := self.source.unsupported(node)) and self.is_reached(node):
             raise BlockedError(why)
         if why:
             return node
+        require_no_frozen_number(self, node)
+        if node.op_type == "Loop" and node.input[0] and self.is_reached(node):
+            counts = set(self.fact(node.input[0]).values or ()) & self.frozen_extents()
+            if counts:
+                raise BlockedError(f"runs {counts.pop()} times, {MAY_VARY}")
         repair = REPAIRS.get(operator_of(node))
         return (repair and repair(self, node)) or node
 
-    def _is_reached(self, node: NodeProto) -> bool:
+    def is_reached(self, node: NodeProto) -> bool:
         return any(self.varies(n) for name in names_read(node) for n in self.fact(name).shape or ())
 
     def _require_free(self, node: NodeProto, conditions: list[Condition]) -> None:
@@ -138,7 +159,7 @@ class Tracer:
                     does = condition.explanation.removeprefix(condition.node).strip()
                     raise BlockedError(f"{does}, which holds at the frozen size only")
         lacks_shape = any(name and self.fact(name).shape is None for name in node.output)
-        if lacks_shape and not self.fact(node.output[0]).items and self._is_reached(node):
+        if lacks_shape and not self.fact(node.output[0]).items and self.is_reached(node):
             raise BlockedError("has an output whose shape could not be worked out")
 
     def _catch_up(self) -> None:
@@ -159,4 +180,6 @@ class Tracer:
                 self.seen[axis, self.at_frozen(extent)][extent] = None
 
 
-_HOLD_SIZES = frozenset(("AveragePool", "Expand", "MaxPool", "Reshape", "Resize", "Slice", "Tile"))
+_MAY_BE_FROZEN = frozenset(
+    ("AveragePool", "Expand", "Loop", "MaxPool", "Reshape", "Resize", "Slice", "Tile", "TopK")
+)

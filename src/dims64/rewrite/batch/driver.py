@@ -1,6 +1,6 @@
 """Follows the rows from the inputs to the outputs, and edits the model if nothing blocks them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -8,13 +8,16 @@ from typing import NamedTuple
 from onnx import GraphProto, ModelProto, ValueInfoProto
 
 from dims64.analysis import Analysis
+from dims64.analysis.tensor import Shape
+from dims64.rewrite.batch.inputs import Batch
 from dims64.rewrite.batch.layout import STACKED, Layout, Tensor, layouts_in
+from dims64.rewrite.batch.size_at_export import size_at_export
 from dims64.rewrite.batch.tracker import Tracker
 from dims64.rewrite.editor import Editor
 from dims64.rewrite.findings import BlockedError, Change, refusal
 from dims64.rewrite.graphs import rename
-from dims64.rewrite.interface import Batch, declare
-from dims64.rewrite.source import Source, analyzed, frozen_size, sizes_taken
+from dims64.rewrite.interface import declare
+from dims64.rewrite.source import Source, analyzed
 
 
 class Batched(NamedTuple):
@@ -30,15 +33,12 @@ class Batched(NamedTuple):
 
 def make_batch_dynamic(model: ModelProto, path: Path, batch: Batch) -> Batched:
     """Raises `ReshapeError`, and leaves the model as it was, if any node blocks the rows."""
-    free = analyzed(model, path) if batch.is_declared_dynamic else None
-    frozen = batch.frozen or (_size_at_export(free, batch.name) if free else 1)
-    if free and frozen_size(free, batch.name):
-        free = None  # it runs at no other batch, so it has no behaviour there to keep
+    frozen, dynamic = size_at_export(model, path, batch)
     source = Source(model, path, analyzed(model, path, {batch.name: frozen}))
     inputs = dict(batch.inputs)
 
     def attempt(axes: Mapping[str, int]) -> tuple[Tracker, dict[str, Tensor]]:
-        tracker = Tracker(source, batch.name, frozen, free)
+        tracker = Tracker(source, batch.name, frozen, dynamic)
         found = tracker.follow(model.graph, {name: Layout(axis) for name, axis in axes.items()})
         pairs = zip(model.graph.output, found, strict=True)
         return tracker, {value.name: _output(tracker, value, each) for value, each in pairs}
@@ -52,6 +52,10 @@ def make_batch_dynamic(model: ModelProto, path: Path, batch: Batch) -> Batched:
         fewer = {name: axis for name, axis in inputs.items() if name not in settings}
         if fewer and not (retried := attempt(fewer))[0].blockers:
             inputs, (tracker, outputs) = fewer, retried
+    for states in _states(source, batch, frozen, inputs, outputs, bool(tracker.blockers)):
+        if not (retried := attempt(inputs | states))[0].blockers:
+            inputs, (tracker, outputs) = inputs | states, retried
+            break
     if tracker.blockers:
         raise refusal("the batch", tracker.blockers)
     tracker.editor.apply()
@@ -61,10 +65,6 @@ def make_batch_dynamic(model: ModelProto, path: Path, batch: Batch) -> Batched:
     return Batched(frozen, source.analysis, inputs, outputs, tracker.changes)
 
 
-def _size_at_export(analysis: Analysis, axis: str) -> int:
-    return frozen_size(analysis, axis) or next(iter(sizes_taken(analysis, axis)), 1)
-
-
 def _demanded_inputs(tracker: Tracker, batch: Batch, known: Mapping[str, int]) -> dict[str, int]:
     """Inputs whose batch is not their first axis, as a recurrent state's is not."""
     return {
@@ -72,6 +72,39 @@ def _demanded_inputs(tracker: Tracker, batch: Batch, known: Mapping[str, int]) -
         for name, layout in tracker.demands.items()
         if name in batch.optional and name not in known and layout.is_whole_axis
     }
+
+
+def _states(
+    source: Source,
+    batch: Batch,
+    frozen: int,
+    known: Mapping[str, int],
+    outputs: Mapping[str, Tensor],
+    is_blocked: bool,
+) -> Iterator[dict[str, int]]:
+    """Other batch axes to try, for states and caches such as [2, batch, heads, past, size].
+
+    A state comes back as an output, so it must hold rows wherever that output does.
+    """
+    first = next(iter(known))
+    others = {name: source.shape(name) or () for name in batch.optional if name != first}
+    for axis in (1, 2):
+        found = {
+            name: axis
+            for name, shape in others.items()
+            if len(shape) > axis + 1 and shape[axis] == frozen
+            if known.get(name) is None or (is_blocked and frozen > 1 and known[name] == 0)
+            if any(_is_next_state(shape, axis, each, is_blocked) for each in outputs.values())
+        }
+        if found:
+            yield found
+
+
+def _is_next_state(shape: Shape, axis: int, output: Tensor, is_blocked: bool) -> bool:
+    if len(shape) != len(output.shape) or shape[: axis + 1] != output.shape[: axis + 1]:
+        return False
+    changed = sum(before != after for before, after in zip(shape, output.shape, strict=True))
+    return changed <= 1 and (is_blocked or output.layout == Layout(axis))  # a cache grows on one
 
 
 def _settings(tracker: Tracker, batch: Batch) -> set[str]:

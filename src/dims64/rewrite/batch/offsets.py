@@ -111,6 +111,9 @@ def _own_indices(site: Site, index: int, data: Layout, width: int, allows_stack:
     lead = indices.shape[:-1] if width else indices.shape
     array = None if indices.layout else site.source.value(indices.name)
     if site.frozen == 1:
+        extents = numbers(site.shape()[:width] if width else (data.inner,))
+        if array is not None and extents:  # a negative index counts from the end of its own row
+            array = np.where(array < 0, array + (extents if width else extents[0]), array)
         layout = indices.layout
         if layout is None or layout.axis - layout.added >= len(lead) or layout.added > allows_stack:
             layout = STACKED if allows_stack and lead[:1] != (1,) else Layout(0, 1, lead[0])
@@ -132,14 +135,15 @@ def _own_indices(site: Site, index: int, data: Layout, width: int, allows_stack:
         indices = site.scope.as_rows(indices, Layout(0, 1, inner))
     if not indices.layout or indices.layout.axis >= len(lead) or indices.step != step:
         raise BlockedError(OTHER_ROWS)
-    if not width and _leaves_the_batch(site, index, data):
+    if _leaves_the_batch(site, index, data, width):
         raise BlockedError(OTHER_ROWS)
     return _Own(indices.layout, indices)
 
 
-def _leaves_the_batch(site: Site, index: int, data: Layout) -> bool:
+def _leaves_the_batch(site: Site, index: int, data: Layout, width: int) -> bool:
     """Whether the analysis shows that the indices pass an end, as those of shifted rows do."""
-    bounds = site.source.facts[site.node.input[index]].value_range
+    fact = site.source.facts[site.node.input[index]]
+    bounds = fact.value_range if width <= 1 else fact.columns[data.axis] if fact.columns else None
     if bounds is None or not bounds.is_tight:
         return False
     low, high, inner = bounds.low, bounds.high, data.inner

@@ -26,6 +26,7 @@ MIXES = "works along the batch axis, which mixes its rows"
 ALL = range(1 << 30)
 _NEW_AXIS = "new axis"
 _ONLY_COPY = ("Concat", "Expand", "Tile", "Unsqueeze")
+_BY_POSITION = ("Gather", "GatherElements", "ScatterElements", "Slice", "Split")
 _REPEAT_COST, _TILE_COST = 2, 8
 
 
@@ -59,7 +60,7 @@ class Scope(Protocol):
     def as_rows(self, tensor: Tensor, layout: Layout, broadcasts: bool = False) -> Tensor: ...
     def follow(self, graph: GraphProto, inputs: Mapping[str, Layout]) -> list[Tensor]: ...
     def checkpoint(self) -> Callable[[], None]: ...
-    def is_free_batch(self, name: str, axis: int) -> bool: ...
+    def spans_dynamic_batch(self, name: str, axis: int) -> bool: ...
 
 
 class Carrier(NamedTuple):
@@ -194,13 +195,16 @@ class Site:
     def _require_same_meaning(self, index: int, layout: Layout) -> None:
         """Where the original takes any batch and mixes its rows, parting them would change it."""
         old = self.operands[index].layout
-        if old and old != layout and not old.added and self.operator not in _ONLY_COPY:
+        if not old or old == layout or old.added or self.operator in _ONLY_COPY:
+            return
+        # Positions on an axis that holds more than the batch count from the start of a row.
+        if old.is_whole_axis or self.operator not in _BY_POSITION:
             self.require_frozen(index, old.axis)
 
     def require_frozen(self, index: int, axis: int) -> None:
         """For a rule that keeps within a row what the node does along this axis."""
-        if self.scope.is_free_batch(self.node.input[index], axis):
-            raise BlockedError(MIXES)
+        if self.scope.spans_dynamic_batch(self.node.input[index], axis):
+            raise BlockedError(f"{MIXES}; if it is meant for one row, pin the batch at 1 first")
 
     def _carriers(
         self, operands: Mapping[int, Labels], outputs: Sequence[Labels], stacks: bool

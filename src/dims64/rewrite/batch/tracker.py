@@ -1,12 +1,13 @@
 """Visits each node once, and applies its row rule if rows reach it."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
 
 from onnx import GraphProto, NodeProto, helper
 
 from dims64.analysis import Analysis
 from dims64.analysis.node import node_name
+from dims64.analysis.result import tensor_facts
+from dims64.analysis.tensor import Ratio
 from dims64.rewrite.batch import rules  # noqa: F401  (importing them registers them)
 from dims64.rewrite.batch.baked import narrowed, one_row
 from dims64.rewrite.batch.layout import Layout, Tensor
@@ -27,12 +28,13 @@ _WITHOUT_RULE = {
         ("DynamicQuantizeLinear", "com.microsoft::DynamicQuantizeMatMul"), _WHOLE_TENSOR_SCALE
     ),
 }
+_ARITHMETIC = ("Add", "Concat", "Div", "Mul", "Pow", "Sub", "Where")
 _REPEATERS = ("Expand", "Tile")
 
 
 class Tracker:
-    def __init__(self, source: Source, batch: str, frozen: int, free: Analysis | None) -> None:
-        """`free` is the analysis with a symbol for the batch, if the model declares it dynamic."""
+    def __init__(self, source: Source, batch: str, frozen: int, dynamic: Analysis | None) -> None:
+        """`dynamic` has a symbol for the batch, and is given if the original takes any batch."""
         self.source, self.editor = source, Editor(source.model)
         self.mover = Mover(self.editor, TDim.symbol(batch), frozen)
         self.rows: dict[str, Tensor] = {}
@@ -42,7 +44,7 @@ class Tracker:
         self.changes: list[Change] = []
         self.demands: dict[str, Layout] = {}
         """Inputs of a graph or subgraph that were taken as shared, but turn out to hold rows."""
-        self._free = free
+        self._dynamic = tensor_facts(dynamic)[0] if dynamic else {}
 
     def tensor(self, name: str) -> Tensor:
         if name in self.rows:
@@ -78,16 +80,21 @@ class Tracker:
 
         return restore
 
-    def is_free_batch(self, name: str, axis: int) -> bool:
-        """Whether the original already takes any number of rows on this axis."""
-        if self._free is None or name not in self._free_names:
+    def spans_dynamic_batch(self, name: str, axis: int) -> bool:
+        """Whether the original already takes any number of rows, and has them on this axis."""
+        fact, tensor = self._dynamic.get(name), self.rows.get(name)
+        if fact is None or fact.shape is None or tensor is None or tensor.layout is None:
             return False
-        shape = self._free.shape(name)
-        return shape.rank is not None and shape[axis] == self.mover.batch
+        return fact.shape[axis] == tensor.layout.extent(self.mover.batch)
 
-    @cached_property
-    def _free_names(self) -> set[str]:
-        return set(self._free.tensor_names if self._free else ())
+    def _counts_rows(self, name: str) -> bool:
+        """Whether the original, which takes any batch, computes these floats from its size."""
+        fact = self._dynamic.get(name)
+        if fact is None or name in self.rows or not str(fact.dtype).startswith(("float", "bfloat")):
+            return False
+        values = [*(fact.values or ()), *(fact.value_range or ())]
+        parts = (part for each in values for part in (each if isinstance(each, Ratio) else [each]))
+        return any(isinstance(n, TDim) and self.mover.batch.symbols <= n.symbols for n in parts)
 
     def as_rows(self, tensor: Tensor, layout: Layout, broadcasts: bool = False) -> Tensor:
         """The tensor with rows in this layout. If it `broadcasts`, one row may stand for all."""
@@ -130,7 +137,9 @@ class Tracker:
     def _visit(self, node: NodeProto) -> None:
         read = names_read(node)
         is_lost = not self.lost.isdisjoint(read)
-        if not is_lost and self.rows.keys().isdisjoint(read):
+        is_shared = not is_lost and self.rows.keys().isdisjoint(read)
+        noise = self._noise_layout(node) if is_shared else None
+        if is_shared and not noise:
             self.editor.nodes.append(node)
             for name in node.output:
                 self.editor.offer(name, self.source.shape(name))
@@ -139,12 +148,19 @@ class Tracker:
             self.lost.update(filter(None, node.output))
             return
         try:
-            for name, result in zip(node.output, self._rewrite(node), strict=False):
+            for name, result in zip(node.output, self._rewrite(node, noise), strict=False):
                 if name:
                     self._keep(name, result)
         except BlockedError as error:
             self.blockers.append((node, str(error)))
             self._pass_blocker(node)
+
+    def _noise_layout(self, node: NodeProto) -> Layout | None:
+        """Random numbers that start with the frozen batch are drawn anew for each row."""
+        if not node.op_type.startswith("Random") or node.domain:
+            return None
+        shape = self.source.shape(node.output[0]) or ()
+        return Layout(0) if len(shape) > 1 and shape[0] == self.mover.frozen else None
 
     def _keep(self, name: str, tensor: Tensor) -> None:
         if tensor.layout:
@@ -173,6 +189,8 @@ class Tracker:
             )
         if why := self.source.unsupported(node):
             raise BlockedError(why)
+        for name in filter(self._counts_rows, node.input if operator in _ARITHMETIC else ()):
+            raise BlockedError(f"takes {name!r}, which is computed from the number of rows")
         site = Site(node, self, wanted)
         apply, takes_offsets = RULES[operator]
         apply(site)

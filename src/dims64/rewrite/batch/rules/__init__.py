@@ -3,10 +3,12 @@
 from dims64.rewrite.batch.rules import (  # noqa: F401
     along_axes,
     control_flow,
+    convolution,
     elementwise,
     indexing,
     layers,
     matrices,
+    quantization,
     reshaping,
     slicing,
 )

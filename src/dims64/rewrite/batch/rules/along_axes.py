@@ -22,7 +22,7 @@ def softmax(site: Site) -> None:
         shift_axis(site, axis)
 
 
-@rule("TopK LpNormalization")
+@rule("TopK LpNormalization LogCumSumExp")
 def along_one_axis(site: Site) -> None:
     axis = site.axis(-1)
     labels = free_except(site.rank(), [axis])
@@ -60,8 +60,7 @@ def reduction(site: Site) -> None:
     if site.frozen == 1 and layout and layout.is_whole_axis and not layout.added:
         others = [axis for axis in axes if axis != layout.axis]
         if layout.axis in axes and others and (keeps_axes or layout.axis == 0):
-            if named:
-                site.require_frozen(0, layout.axis)
+            site.require_frozen(0, layout.axis)
             site.set_integers(1, "axes", others, since)
             site.layouts = [Layout(layout.axis) if keeps_axes else STACKED]
             site.change = _WITHIN_A_ROW
@@ -111,3 +110,12 @@ def one_hot(site: Site) -> None:
     axis, labels = site.axis(-1, site.rank() + 1), free_except(site.rank())
     if site.align({0: labels}, [[*labels[:axis], None, *labels[axis:]]], stacks=True).is_stacked:
         shift_axis(site, axis)
+
+
+@rule("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss")
+def loss(site: Site) -> None:
+    if site.attribute("reduction", "mean") != "none":
+        raise BlockedError("gives one loss for the whole batch")
+    scores = free_except(site.rank(), [1])
+    targets = [label for label in scores if label is not None]
+    site.align({0: scores, 1: targets}, [targets, scores][: len(site.node.output)])

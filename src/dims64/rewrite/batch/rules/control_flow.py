@@ -1,19 +1,22 @@
 """If, Loop and Scan."""
 
 from collections.abc import Mapping, Sequence
+from inspect import getmodule
 
 from onnx import GraphProto, NodeProto, ValueInfoProto
 
 from dims64.rewrite.batch.layout import STACKED, Layout, Tensor
-from dims64.rewrite.batch.site import Site, free_except, rule
+from dims64.rewrite.batch.rules import along_axes, elementwise, matrices, reshaping, slicing
+from dims64.rewrite.batch.site import RULES, Site, free_except, rule
 from dims64.rewrite.findings import BlockedError
-from dims64.rewrite.graphs import all_nodes, edited, set_nodes
+from dims64.rewrite.graphs import all_nodes, edited, operator_of, set_nodes
 
 _OWN_WAY = "is steered by data, so each row may take its own way through it"
-_MAY_FAIL = frozenset(
-    """Gather GatherElements GatherND Loop Mod ScatterElements ScatterND SequenceAt""".split()  # noqa: SIM905
+_FAMILIES_THAT_CANNOT_FAIL = (along_axes, elementwise, matrices, reshaping, slicing)
+_SAFE_LAYERS = frozenset(
+    """AveragePool BatchNormalization Constant Conv ConvTranspose GlobalAveragePool GlobalMaxPool
+    GroupNormalization If InstanceNormalization MaxPool Range""".split()  # noqa: SIM905
 )
-"""A branch with one of these may rely on its condition, as to keep an index in range."""
 
 
 @rule("If")
@@ -42,7 +45,7 @@ def branch(site: Site) -> None:
 
 def _run_both(site: Site, graphs: Sequence[GraphProto]) -> None:
     """Where each row chooses for itself, both branches run, and Where picks the row's result."""
-    if any(node.op_type in _MAY_FAIL for graph in graphs for node in all_nodes(graph)):
+    if any(_may_fail(site, node) for graph in graphs for node in all_nodes(graph)):
         raise BlockedError(_OWN_WAY)
     site.editor.initializers += (tensor for graph in graphs for tensor in graph.initializer)
     mover, branches = site.mover, [site.scope.follow(graph, {}) for graph in graphs]
@@ -58,6 +61,21 @@ def _run_both(site: Site, graphs: Sequence[GraphProto]) -> None:
         chosen = site.editor.add("Where", choice, *(mover.move(t, layout).name for t in pair))
         site.results.append(Tensor(chosen, shape, layout))
     site.change = "If made a Where"
+
+
+def _may_fail(site: Site, node: NodeProto) -> bool:
+    """Whether it may rely on its branch's test, as to keep an index in range or a divisor off 0."""
+    operator, facts = operator_of(node), site.source.facts
+    if not any(name not in facts or facts[name].from_data for name in node.input if name):
+        return operator not in RULES and operator not in _SAFE_LAYERS
+    if operator in ("Div", "Mod", "Pow"):
+        return "float" not in str(facts[node.output[0]].dtype)
+    if operator in ("Gather", "SequenceAt"):
+        return facts[node.input[1]].from_data
+    if operator in _SAFE_LAYERS:
+        return False
+    family = getmodule(RULES[operator].apply) if operator in RULES else None
+    return family not in _FAMILIES_THAT_CANNOT_FAIL or operator.endswith("Loss")
 
 
 @rule("Loop")

@@ -14,11 +14,36 @@ _BY_PLACE = "computes with a row's place in the batch"
     """Abs Acos Acosh Asin Asinh Atan Atanh Bernoulli BitwiseNot Ceil Celu Cos Cosh Dropout Elu
     Erf Exp Floor Gelu HardSigmoid HardSwish IsInf IsNaN LeakyRelu Log Mish Neg Not RandomNormalLike
     RandomUniformLike Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt
-    Swish Tan Tanh ThresholdedRelu com.microsoft::Gelu com.microsoft::QuickGelu"""
+    Swish Tan Tanh ThresholdedRelu BitCast Expm1 Log1p ParametricSoftplus ScaledTanh
+    com.microsoft::Gelu com.microsoft::QuickGelu com.microsoft::QLinearLeakyRelu
+    com.microsoft::QLinearSigmoid"""
 )
 def unary(site: Site) -> None:
     labels = free_except(site.rank())
     site.align({0: labels}, [labels] * len(site.node.output), stacks=True)
+
+
+@rule("RandomNormal RandomUniform")
+def noise(site: Site) -> None:
+    """Their shape is an attribute, so each becomes the operator that takes one from a tensor."""
+    assert site.wanted is not None  # they have no inputs that rows could reach
+    sizes = site.editor.vector(site.wanted.shape(site.result_shape(), site.mover.batch))
+    site.operator += "Like"
+    site.set_input(0, site.editor.add("ConstantOfShape", sizes))
+    site.attributes["shape"] = None
+    site.layouts, site.change = [site.wanted], "drawn for each row"
+
+
+@rule("GeGLU SwiGLU")
+def gated(site: Site) -> None:
+    labels = free_except(site.rank())
+    site.align({0: labels, 1: labels}, [labels], stacks=True)
+
+
+@rule("com.microsoft::QLinearAdd com.microsoft::QLinearMul")
+def quantized_broadcasting(site: Site) -> None:
+    labels = free_except(len(site.result_shape()))
+    site.align({0: labels, 3: labels}, [labels], broadcasts=ALL, stacks=True)
 
 
 @rule("Clip")
@@ -100,14 +125,9 @@ def original_shape(site: Site) -> None:
     site.results = [Tensor(name, site.result_shape())]
 
 
-@rule(
-    """QuantizeLinear DequantizeLinear com.microsoft::QuantizeLinear com.microsoft::DequantizeLinear
-    trt::TRT_FP8QuantizeLinear trt::TRT_FP8DequantizeLinear"""
-)
-def quantize(site: Site) -> None:
-    if site.attribute("block_size"):
-        raise BlockedError("has a scale for each block of the frozen batch")
-    axes = [] if count(site.shape(1)) == 1 else [site.axis(1)]
-    labels = free_except(site.rank(), axes)
-    if site.align({0: labels}, [labels], stacks=True).is_stacked and axes:
-        site.attributes["axis"] = axes[0] + 1
+@rule("EyeLike")
+def eye_like(site: Site) -> None:
+    """It reads only a shape and a type, so its result is the same for all rows."""
+    dtype = site.source.facts[site.node.output[0]].dtype
+    site.set_input(0, site.editor.add("ConstantOfShape", site.editor.vector(site.shape())))
+    site.attributes["dtype"], site.layouts = dtype and dtype.onnx_code, [None]

@@ -50,6 +50,12 @@ def _gather_scalars(site: Site, axis: int) -> None:
     site.results = [Tensor(site.editor.add("Transpose", name, perm=order), shape, STACKED)]
 
 
+@rule("com.microsoft::GatherBlockQuantized")
+def gather_packed(site: Site) -> None:
+    axis, picked = site.attribute("gather_axis", 0) % site.rank(), free_except(site.rank(1))
+    site.align({1: picked}, [[*[None] * axis, *picked, *[None] * (site.rank() - axis - 1)]])
+
+
 @rule("GatherElements ScatterElements Scatter")
 def by_elements(site: Site) -> None:
     axis, shapes = site.axis(0), zip(site.shape(0), site.shape(1), strict=True)

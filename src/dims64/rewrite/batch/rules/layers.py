@@ -1,19 +1,23 @@
 """Operators whose specification gives them a batch axis."""
 
-from dims64.rewrite.batch.site import Labels, Site, free_except, only, rule
+from dims64.rewrite.batch.layout import Layout, quotient
+from dims64.rewrite.batch.site import MIXES, Labels, Site, free_except, only, rule
 from dims64.rewrite.findings import BlockedError
-from dims64.rewrite.graphs import all_graphs, all_nodes
+from dims64.rewrite.graphs import all_graphs, all_nodes, operator_of
 
 # For each operator, the inputs that start with the batch, and those of them that may broadcast.
 _BATCH_FIRST: dict[str, tuple[tuple[int, ...], tuple[int, ...]]] = {
     **dict.fromkeys(
-        """AveragePool Col2Im Conv ConvInteger ConvTranspose DepthToSpace GlobalAveragePool
-        GlobalLpPool GlobalMaxPool GroupNormalization InstanceNormalization LpPool LRN QLinearConv
-        SpaceToDepth STFT
+        """Col2Im ConvInteger DepthToSpace GroupNormalization ImageScaler InstanceNormalization LRN
+        QLinearConv SpaceToDepth STFT com.microsoft::QLinearGlobalAveragePool
         """.split(),  # noqa: SIM905
         ((0,), ()),
     ),
+    "CausalConvWithState": ((0, 3), ()),
     "GridSample": ((0, 1), ()),
+    "LinearAttention": ((0, 1, 2, 3, 4, 5), ()),
+    "TensorScatter": ((0, 1, 2), ()),
+    "com.microsoft::FusedConv": ((0, 3), ()),
     "DeformConv": ((0, 2, 4), ()),
     "com.microsoft::EmbedLayerNormalization": ((0, 1, 7, 8), (8,)),
     "com.microsoft::GroupQueryAttention": ((0, 1, 2, 3, 4, 5, 9, 10), (10,)),
@@ -35,8 +39,14 @@ def _outputs(site: Site, *axes: int) -> list[Labels]:
 
 @rule(" ".join(_BATCH_FIRST))
 def batch_first(site: Site) -> None:
-    domain = f"{site.node.domain}::" if site.node.domain == "com.microsoft" else ""
-    _batch_first(site, *_BATCH_FIRST[domain + site.operator])
+    _batch_first(site, *_BATCH_FIRST[operator_of(site.node)])
+
+
+@rule("AveragePool GlobalAveragePool GlobalLpPool GlobalMaxPool LpPool")
+def pool(site: Site) -> None:
+    """Channels are pooled apart, so they may hold the rows too."""
+    labels = free_except(site.rank(), range(2, site.rank()))
+    site.align({0: labels}, [labels] * len(site.node.output))
 
 
 @rule("BatchNormalization")
@@ -56,7 +66,10 @@ def max_pool(site: Site) -> None:
     is_output = any(value.name in indices for each in graphs for value in each.output)
     if is_output or any(node.op_type != "MaxUnpool" for node in readers):
         raise BlockedError("gives indices that depend on a row's place in the batch")
-    _batch_first(site, (0,))
+    if indices:
+        _batch_first(site, (0,))
+    else:
+        pool(site)
 
 
 @rule("MaxUnpool")
@@ -152,6 +165,17 @@ def skip_layer_normalization(site: Site) -> None:
     labels = only(site.rank())
     outputs = [labels] * len(site.node.output)
     site.align({0: labels, 1: labels}, outputs, broadcasts=(1,) if site.rank() == 3 else ())
+
+
+@rule("com.microsoft::MoE com.microsoft::QMoE")
+def mixture_of_experts(site: Site) -> None:
+    """Its scores have one line for each token, in the order of the tokens."""
+    site.require_shared(site.operands.keys() - {0, 1})
+    for index in (0, 1):
+        if (inner := quotient(site.shape(index)[0], site.frozen)) is None:
+            raise BlockedError(MIXES)
+        site.operands[index] = site.scope.as_rows(site.operands[index], Layout(0, 1, inner))
+    site.layouts = [site.operands[0].layout]
 
 
 @rule("com.microsoft::BiasGelu com.microsoft::FastGelu com.microsoft::MatMulNBits")

@@ -66,6 +66,15 @@ def _matrix_labels(site: Site) -> dict[int, Labels]:
     }
 
 
+@rule("com.microsoft::FusedGemm com.microsoft::QGemm")
+def fused_gemm(site: Site) -> None:
+    second, bias = (3, 6) if site.operator == "QGemm" else (1, 2)
+    matrices, labels = _matrix_labels(site), ["row", "column"]
+    site.require_shared([second])
+    # Only rows may carry the batch, since each column may have a scale of its own.
+    site.align({0: matrices[0], bias: labels}, [["row", None]], broadcasts=(bias,))
+
+
 @rule("Gemm")
 def gemm(site: Site) -> None:
     labels = ["row", "column"]

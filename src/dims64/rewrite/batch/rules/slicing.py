@@ -96,6 +96,33 @@ def split_to_sequence(site: Site) -> None:
         shift_axis(site, axis)
 
 
+@rule("SequenceConstruct")
+def sequence_construct(site: Site) -> None:
+    shapes = zip(*(tensor.shape for tensor in site.operands.values()), strict=False)
+    labels = [axis if len(set(extents)) == 1 else None for axis, extents in enumerate(shapes)]
+    if any(site.rank(index) != len(labels) for index in site.operands):
+        raise BlockedError("holds tensors of several ranks")
+    site.align(dict.fromkeys(site.operands, labels), [labels])
+
+
+@rule("SequenceLength")
+def sequence_length(site: Site) -> None:
+    site.layouts = [None]
+
+
+@rule("ConcatFromSequence")
+def concat_from_sequence(site: Site) -> None:
+    layout, is_new = site.operands[0].layout, site.attribute("new_axis", 0)
+    axis = site.axis(0, site.rank() + is_new)
+    if layout is None or (not is_new and layout.axis - layout.added == axis):
+        raise BlockedError("joins a sequence along the batch axis")
+    if layout.added:
+        shift_axis(site, axis)
+    site.layouts = [
+        layout._replace(axis=layout.axis + (is_new and axis <= layout.axis - layout.added))
+    ]
+
+
 @rule("SequenceAt")
 def sequence_at(site: Site) -> None:
     site.require_shared([1])
@@ -184,6 +211,24 @@ def pad(site: Site) -> None:
         site.attributes["pads"] = [0, *before, 0, *after]
 
 
+@rule("CenterCropPad")
+def center_crop(site: Site) -> None:
+    own, shape = site.shape(), site.result_shape()
+    axes = [axis % len(own) for axis in site.attribute("axes", range(len(own)))]
+    labels = free_except(len(own), [axis for axis in axes if own[axis] != shape[axis]])
+    site.align({0: labels}, [labels])
+    _set_sizes(site, 1, axes)
+
+
+def _set_sizes(site: Site, index: int, axes: Sequence[int]) -> None:
+    """For an input that holds the result's extents on these axes."""
+    (layout,) = site.layouts
+    if layout and layout.axis in axes:
+        sizes = layout.shape(site.result_shape(), site.mover.batch)
+        site.set_input(index, site.editor.vector([sizes[axis] for axis in axes]))
+        site.change = SIZES_MADE_DYNAMIC
+
+
 @rule("Resize Upsample")
 def resize(site: Site) -> None:
     own, shape = site.shape(), site.result_shape()
@@ -197,11 +242,8 @@ def resize(site: Site) -> None:
     # Runtimes interpolate only along the inner axes, so the rows stay out of those.
     labels = free_except(len(own), changed | set(range(2, len(own))))
     site.align({0: labels}, [labels])
-    (layout,) = site.layouts
-    if has_sizes and layout and layout.axis in axes:
-        sizes = layout.shape(shape, site.mover.batch)
-        site.set_input(3, site.editor.vector([sizes[axis] for axis in axes]))
-        site.change = SIZES_MADE_DYNAMIC
+    if has_sizes:
+        _set_sizes(site, 3, axes)
 
 
 def _scales(site: Site) -> Sequence[object]:
