@@ -19,12 +19,19 @@ MAY_VARY = "which may or may not vary with the axis"
 _MOST_COORDINATES, _COMMON_FACTOR, _BRIGHTEST = 4, 32, 255
 """A box has 4 coordinates. Factors up to 32 are common, as strides are, and so is a pixel's 255."""
 _SCALES = ("Div", "Mul")
-_TAKE_A_SIZE = (*_SCALES, "Clip", "Min", "Mod", "Sub")
+_OFFSETS = ("Add", "Sub")
+_COMPARISONS = ("Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual")
+_TAKE_A_SIZE = (*_SCALES, *_OFFSETS, "Clip", "Min", "Mod")
 _KEEP_A_SUM = ("Cast", "Flatten", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze")
 
 
 def require_no_frozen_number(tracer: "Tracer", node: NodeProto) -> None:
     """Such a number may make a mean, clip a box, or turn an index into a row and a column."""
+    if node.op_type in (*_COMPARISONS, *_OFFSETS):
+        _require_no_frozen_positions(tracer, node)
+    if node.op_type == "Range" and tracer.varies((tracer.fact(node.input[1]).values or [0])[0]):
+        for start in set(tracer.fact(node.input[0]).values or ()) & {*tracer.frozen.values()} - {1}:
+            raise BlockedError(f"starts at {start}, {MAY_VARY}")
     if node.op_type not in _TAKE_A_SIZE:
         return
     for name in filter(None, node.input):
@@ -41,10 +48,27 @@ def require_no_frozen_number(tracer: "Tracer", node: NodeProto) -> None:
                 raise BlockedError(f"computes with {size}, {MAY_VARY}")
 
 
+def _require_no_frozen_positions(tracer: "Tracer", node: NodeProto) -> None:
+    """Where positions that follow the axis meet stored ones, as in a causal mask over a cache."""
+    for counted, stored in (node.input, node.input[::-1]):
+        fact, own = tracer.fact(counted), tracer.fact(stored).shape
+        is_position = not fact.from_data and str(fact.dtype) in ("int32", "int64")
+        if not is_position or count(own) < 1 or _is_computed(tracer, stored):
+            continue
+        for extent in filter(tracer.varies, fact.shape or ()):
+            size, array = tracer.at_frozen(extent), tracer.source.value(stored)
+            if array is None or array.min() == 0:  # from 0 on, they are stretched in their turn
+                continue
+            if (last := int(array.max())) > 1 and last in (size - 1, size):
+                raise BlockedError(f"uses position {last} of {size}, {MAY_VARY}")
+
+
 def _suspects(tracer: "Tracer", node: NodeProto, other: str, is_integer: bool) -> Iterator[Extent]:
     for size in tracer.frozen.values():
         if size > _COMMON_FACTOR:
             yield from {size, size - 1} - {_BRIGHTEST}
+    if is_integer and node.op_type in _OFFSETS and tracer.fact(other).shape:
+        yield from tracer.frozen.values()  # as new tokens' positions start at the cache's length
     if is_integer and node.op_type in (*_SCALES, "Mod") and tracer.fact(other).from_data:
         yield from (size for size in tracer.frozen_extents() if size > _MOST_COORDINATES)
     producer = tracer.source.producers.get(other) if node.op_type in _SCALES else None

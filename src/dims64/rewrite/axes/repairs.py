@@ -5,12 +5,13 @@ wrong reading would go unnoticed, the node is refused.
 """
 
 from collections.abc import Callable
+from math import prod
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from onnx import NodeProto
 
-from dims64.analysis.tensor import Shape, shape_text
+from dims64.analysis.tensor import Shape, numbers, shape_text
 from dims64.core.dims import INT64_MAX
 from dims64.rewrite.axes.factors import Factor
 from dims64.rewrite.axes.frozen_numbers import MAY_VARY
@@ -56,10 +57,7 @@ def reshape(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
         given = tuple(shape[i] if n == 0 and i < len(shape) else n for i, n in enumerate(given))
     if any(map(tracer.varies, given)) and -1 not in given and volume(given) == volume(shape):
         return None
-    factors = [Factor(tracer.at_frozen(extent), extent) for extent in shape]
-    has_lost_place = any(each.frozen == 1 != each.free for each in factors)
-    traced = None if has_lost_place else tracer.merges.trace(factors, target, given)
-    if traced is None:
+    if (traced := _traced(tracer, shape, target, given)) is None:
         if any(map(tracer.varies, given)):
             return None  # it computes its target, and the analysis tells whether that holds
         raise BlockedError(
@@ -70,6 +68,19 @@ def reshape(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
         return None
     vector = tracer.editor.vector(tracer.editor.target(shape, traced))
     return with_inputs(node, {1: vector}, allowzero=None)
+
+
+def _traced(tracer: "Tracer", shape: Shape, target: Shape, given: Shape) -> Shape | None:
+    factors = [Factor(tracer.at_frozen(extent), extent) for extent in shape]
+    has_lost_place = any(each.frozen == 1 != each.free for each in factors)
+    return None if has_lost_place else tracer.merges.trace(factors, target, given)
+
+
+@repairs("Flatten")
+def flatten(tracer: "Tracer", node: NodeProto) -> None:
+    """It needs no repair, but a later node may split what it merges."""
+    if target := tracer.source.shape(node.output[0]):
+        _traced(tracer, tracer.shape(node.input[0]), target, target)
 
 
 @repairs("Expand")
@@ -148,23 +159,46 @@ def slice_(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
 
 
 @repairs("Gather")
-def gather(tracer: "Tracer", node: NodeProto) -> None:
+def gather(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
     extent = tracer.shape(node.input[0])[attribute(node, "axis", 0)]
     indices = tracer.fact(node.input[1])
     is_frozen = not any(map(tracer.varies, (*(indices.shape or ()), *(indices.values or ()))))
     if tracer.varies(extent) and is_frozen:
         array = tracer.source.value(node.input[1])
+        if array is not None and array.size > 2 and array.size == tracer.at_frozen(extent):
+            is_in_order = np.array_equal(array.ravel(), np.arange(array.size))
+            if is_in_order and (repaired := _as_reshape(tracer, node)):
+                return repaired
         for position in () if array is None else np.unique(array).tolist():
             _require_near_an_end(tracer, position, extent)
+    return None
+
+
+def _as_reshape(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
+    """For a gather of every element in order, which is how `mask[rows, columns]` is exported."""
+    shape, target = tracer.shape(node.input[0]), tracer.source.shape(node.output[0]) or ()
+    if (traced := _traced(tracer, shape, target, target)) is None:
+        return None
+    vector = tracer.editor.vector(tracer.editor.target(shape, traced))
+    repaired = with_inputs(node, {1: vector}, axis=None, batch_dims=None)
+    repaired.op_type = "Reshape"
+    return repaired
 
 
 @repairs("GatherND GatherElements ScatterND ScatterElements GridSample")
-def by_table(tracer: "Tracer", node: NodeProto) -> None:
+def by_table(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
     """A stored table of positions was worked out for the frozen size."""
     is_reached = any(map(tracer.varies, tracer.shape(node.input[0])))
     is_frozen = not any(map(tracer.varies, tracer.shape(node.input[1])))
-    if is_reached and is_frozen and tracer.source.value(node.input[1]) is not None:
-        raise BlockedError("takes a table of positions that was made for the frozen size")
+    if not is_reached or not is_frozen or (table := tracer.source.value(node.input[1])) is None:
+        return None
+    if node.op_type == "GatherND" and not attribute(node, "batch_dims"):
+        indexed = numbers((tracer.source.shape(node.input[0]) or ())[: table.shape[-1]])
+        is_whole = indexed is not None and table.size == prod(indexed) * len(indexed) > 2
+        in_order = np.moveaxis(np.indices(indexed or ()), 0, -1).ravel() if is_whole else ()
+        if np.array_equal(table.ravel(), in_order) and (repaired := _as_reshape(tracer, node)):
+            return repaired
+    raise BlockedError("takes a table of positions that was made for the frozen size")
 
 
 @repairs("AffineGrid CenterCropPad Col2Im DFT MaxUnpool OneHot TopK Trilu")
@@ -179,9 +213,20 @@ def by_size(tracer: "Tracer", node: NodeProto) -> None:
                 raise BlockedError(f"takes {value} in {name!r}, {MAY_VARY}")
 
 
-def _may_be_adaptive(extent: Extent, kernel: int) -> bool:
+def _may_be_adaptive(extent: Extent, kernel: int, is_in_pyramid: bool) -> bool:
     has_few_bins = isinstance(extent, int) and extent <= kernel * _MOST_BINS
-    return extent == kernel or (kernel > _PLAIN_KERNEL and has_few_bins)
+    return extent == kernel or (has_few_bins and (kernel > _PLAIN_KERNEL or is_in_pyramid))
+
+
+def _is_in_pyramid(tracer: "Tracer", node: NodeProto) -> bool:
+    """Whether other averages are taken of the same map, or this one has nothing to average."""
+    if max(kernel := attribute(node, "kernel_shape")) == 1:
+        return max(attribute(node, "strides", [1])) == 1
+    return node.op_type == "AveragePool" and any(
+        other.input[:1] == node.input[:1] and attribute(other, "kernel_shape") != kernel
+        for other in tracer.source.model.graph.node
+        if other.op_type in ("AveragePool", "GlobalAveragePool")
+    )
 
 
 @repairs("AveragePool MaxPool")
@@ -192,7 +237,7 @@ def pool(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
     extents, kernel = tracer.shape(node.input[0])[2:], attribute(node, "kernel_shape")
     pairs = [(tracer.at_frozen(extent), size) for extent, size in zip(extents, kernel, strict=True)]
     varying = [pair for pair, extent in zip(pairs, extents, strict=True) if tracer.varies(extent)]
-    if not any(_may_be_adaptive(*pair) for pair in varying):
+    if not any(_may_be_adaptive(*pair, _is_in_pyramid(tracer, node)) for pair in varying):
         return None
     may_be_plain = max(kernel) <= _PLAIN_KERNEL and max(attribute(node, "strides", [1])) > 1
     if may_be_plain or len(node.output) > 1 or any(extent != size for extent, size in pairs):
@@ -220,3 +265,15 @@ def elementwise(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
             elif 1 in tracer.frozen.values() and volume(shapes[index]) != 1:
                 raise BlockedError("takes a tensor that may hold values for one position only")
     return with_inputs(node, inputs) if list(inputs.values()) != node.input[:] else None
+
+
+@repairs("Attention")
+def attention(tracer: "Tracer", node: NodeProto) -> NodeProto | None:
+    """A mask of the keys is often repeated for each of the frozen number of queries."""
+    if not any(node.input[3:4]) or len(shape := tracer.shape(node.input[3])) < 2:
+        return None
+    queries = tracer.shape(node.input[0])[-2]
+    if not tracer.varies(queries) or shape[-2] == 1 or shape[-2] != tracer.at_frozen(queries):
+        return None
+    mask = stretched(tracer, node.input[3], -2, queries)
+    return with_inputs(node, {3: mask}) if mask else None

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dims64.rewrite.axes.frozen_numbers import require_no_frozen_number
 from dims64.rewrite.batch.baked import narrowed
 from dims64.rewrite.graphs import attribute, with_inputs
 from dims64.symbolic.arithmetic import Extent
@@ -70,6 +71,7 @@ def _from_producer(tracer: "Tracer", name: str, axis: int, extent: Extent) -> st
     if not inputs or None in inputs.values():
         return None
     copy = with_inputs(node, {index: str(each) for index, each in inputs.items()})
+    require_no_frozen_number(tracer, copy)
     copy.name = copy.output[0] = tracer.editor.name(node.op_type)
     tracer.editor.nodes.append(copy)
     return str(copy.name)

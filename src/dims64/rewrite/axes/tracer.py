@@ -1,7 +1,8 @@
 """Walks the graph with symbols for the freed axes, and repairs each node before it is analysed."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import product
 from pathlib import Path
 
 from onnx import GraphProto, ModelProto, NodeProto
@@ -151,16 +152,21 @@ class Tracer:
     def _require_free(self, node: NodeProto, conditions: list[Condition]) -> None:
         for condition in conditions:
             if condition.symbols and condition.symbols <= self.frozen.keys():
-                others = (
-                    {name: max(int(size * times), 2) for name, size in self.frozen.items()}
-                    for times in (0.5, 2, 3, 4)
-                )
-                if not any(sizes != self.frozen and condition.holds(sizes) for sizes in others):
+                if not any(map(condition.holds, self._other_sizes(sorted(condition.symbols)))):
                     does = condition.explanation.removeprefix(condition.node).strip()
                     raise BlockedError(f"{does}, which holds at the frozen size only")
         lacks_shape = any(name and self.fact(name).shape is None for name in node.output)
         if lacks_shape and not self.fact(node.output[0]).items and self.is_reached(node):
             raise BlockedError("has an output whose shape could not be worked out")
+
+    def _other_sizes(self, names: list[str]) -> Iterator[dict[str, int]]:
+        """Sizes that grow in proportion, as a height and width do, or by sums, as lengths do."""
+        frozen = {name: self.frozen[name] for name in names}
+        for times in (0.5, 2, 3, 4):
+            if (sizes := {name: max(int(n * times), 2) for name, n in frozen.items()}) != frozen:
+                yield sizes
+        for steps in product((8, 16), repeat=len(names)) if 1 < len(names) <= _MOST_RELATED else ():
+            yield {name: frozen[name] + step for name, step in zip(names, steps, strict=True)}
 
     def _catch_up(self) -> None:
         """Analyses the nodes and constants that were added since the last call."""
@@ -180,6 +186,7 @@ class Tracer:
                 self.seen[axis, self.at_frozen(extent)][extent] = None
 
 
+_MOST_RELATED = 4
 _MAY_BE_FROZEN = frozenset(
     ("AveragePool", "Expand", "Loop", "MaxPool", "Reshape", "Resize", "Slice", "Tile", "TopK")
 )

@@ -11,6 +11,7 @@ from dims64.analysis import Analysis
 from dims64.analysis.tensor import Shape
 from dims64.rewrite.batch.inputs import Batch
 from dims64.rewrite.batch.layout import STACKED, Layout, Tensor, layouts_in
+from dims64.rewrite.batch.masked_writes import replace_masked_writes
 from dims64.rewrite.batch.size_at_export import size_at_export
 from dims64.rewrite.batch.tracker import Tracker
 from dims64.rewrite.editor import Editor
@@ -32,8 +33,9 @@ class Batched(NamedTuple):
 
 
 def make_batch_dynamic(model: ModelProto, path: Path, batch: Batch) -> Batched:
-    """Raises `ReshapeError`, and leaves the model as it was, if any node blocks the rows."""
+    """Raises `ReshapeError` if any node blocks the rows."""
     frozen, dynamic = size_at_export(model, path, batch)
+    changes = replace_masked_writes(model, path, {batch.name: frozen})
     source = Source(model, path, analyzed(model, path, {batch.name: frozen}))
     inputs = dict(batch.inputs)
 
@@ -62,7 +64,7 @@ def make_batch_dynamic(model: ModelProto, path: Path, batch: Batch) -> Batched:
     _restore_output_names(model.graph, tracker.editor, outputs)
     for name, axis in inputs.items():
         declare(model, name, {axis: batch.name})
-    return Batched(frozen, source.analysis, inputs, outputs, tracker.changes)
+    return Batched(frozen, source.analysis, inputs, outputs, changes + tracker.changes)
 
 
 def _demanded_inputs(tracker: Tracker, batch: Batch, known: Mapping[str, int]) -> dict[str, int]:

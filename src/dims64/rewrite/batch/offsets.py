@@ -39,16 +39,16 @@ def bring_data_to(site: Site, axis: int) -> Layout:
 def offset_indices(site: Site, index: int, data: Layout, allows_stack: bool) -> Layout:
     """For an input of plain indices into data of this layout. Gives the indices' layout."""
     own = _own_indices(site, index, data, 0, allows_stack)
-    name, is_normal = _column(site, index, own, None)
-    site.set_input(index, _with_offsets(site, own, name, data.inner, is_normal))
+    name, counts_up = _column(site, index, own, None), _is_never_negative(site, index, own, None)
+    site.set_input(index, _with_offsets(site, own, name, data.inner, counts_up))
     return own.layout
 
 
 def offset_coordinates(site: Site, data: Layout, width: int) -> Layout:
     """For a second input that has coordinates on its last axis. Gives that input's layout."""
     own, editor = _own_indices(site, 1, data, width, allows_stack=True), site.editor
-    if own.constant is not None and (own.constant >= 0).all() and isinstance(data.inner, int):
-        name, _ = _column(site, 1, own, None)
+    if _is_never_negative(site, 1, own, data.axis) and isinstance(data.inner, int):
+        name = _column(site, 1, own, None)
         steps = editor.constant([data.inner * (place == data.axis) for place in range(width)])
         rows = site.mover.row_offsets(own.layout, len(own.tensor.shape), 1)
         site.set_input(
@@ -60,9 +60,10 @@ def offset_coordinates(site: Site, data: Layout, width: int) -> Layout:
     columns = []
     shape = (*own.tensor.shape[:-1], 1)
     for place in range(width):
-        name, is_normal = _column(site, 1, own, place)
+        name = _column(site, 1, own, place)
         if place == data.axis:
-            name = _with_offsets(site, own, name, data.inner, is_normal)
+            counts_up = _is_never_negative(site, 1, own, place)
+            name = _with_offsets(site, own, name, data.inner, counts_up)
         elif own.constant is not None or not own.tensor.layout:
             row = shape if own.constant is None else site.editor.values[name].shape
             name = site.mover.repeat(name, row, own.layout)
@@ -71,22 +72,34 @@ def offset_coordinates(site: Site, data: Layout, width: int) -> Layout:
     return own.layout
 
 
-def _column(site: Site, index: int, own: _Own, place: int | None) -> tuple[str, bool]:
-    """One coordinate, or all the indices, as int64; and whether none is negative."""
+def _column(site: Site, index: int, own: _Own, place: int | None) -> str:
+    """One coordinate, or all the indices, as int64."""
     editor, fact = site.editor, site.source.facts[site.node.input[index]]
     if own.constant is not None:
         array = own.constant if place is None else own.constant[..., place : place + 1]
         if not own.layout.added:
             array = narrowed(array, own.layout.axis)
-        return editor.constant(array.astype(np.int64)), bool((array >= 0).all())
+        return editor.constant(array.astype(np.int64))
     name = own.tensor.name
     if str(fact.dtype) != "int64":
         name = editor.add("Cast", name, to=TensorProto.INT64)
     if place is not None and own.tensor.shape[-1] != 1:
         name = editor.add("Gather", name, editor.constant([place]), axis=-1)
+    return name
+
+
+def _is_never_negative(site: Site, index: int, own: _Own, place: int | None) -> bool:
+    """Of one coordinate, or of all the indices."""
+    if own.constant is not None:
+        return bool(((own.constant if place is None else own.constant[..., place]) >= 0).all())
+    fact = site.source.facts[site.node.input[index]]
     bounds = fact.columns[place] if fact.columns and place is not None else fact.value_range
-    is_normal = bounds is not None and isinstance(bounds.low, int) and bounds.low >= 0
-    return name, is_normal or site.frozen > 1  # there, a negative one would have left its row
+    if bounds is not None and isinstance(bounds.low, int) and bounds.low >= 0:
+        return True
+    column = (fact.values or ())[place :: int(own.tensor.shape[-1])] if place is not None else ()
+    if column and all(isinstance(value, int) and value >= 0 for value in column):
+        return True
+    return site.frozen > 1  # there, a negative one would have left its row
 
 
 def _spread(site: Site, own: _Own, name: str) -> str:
@@ -97,9 +110,9 @@ def _spread(site: Site, own: _Own, name: str) -> str:
     return name if row[own.layout.axis] == 1 else site.mover.repeat(name, row, own.layout)
 
 
-def _with_offsets(site: Site, own: _Own, name: str, extent: Extent, is_normal: bool) -> str:
+def _with_offsets(site: Site, own: _Own, name: str, extent: Extent, counts_up: bool) -> str:
     editor, layout, name = site.editor, own.layout, _spread(site, own, name)
-    if not is_normal:  # a negative index counts from the end of its own row
+    if not counts_up:  # a negative index counts from the end of its own row
         name = editor.add("Mod", name, editor.scalar(extent))
     site.change = _REBUILT
     return editor.add("Add", name, site.mover.row_offsets(layout, len(own.tensor.shape), extent))
