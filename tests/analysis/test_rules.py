@@ -96,6 +96,32 @@ CASES = {
         "y",
         "y = com.microsoft.FusedMatMul<transA=1, transB=1>(x, w)",
     ),
+    "fused convolution": (
+        17,
+        "float[A, B, W] x, float[3, 2, 3] w",
+        "y",
+        'y = com.microsoft.FusedConv<activation="Relu">(x, w)',
+    ),
+    "fused gemm": (
+        17,
+        "float[A, B] x, float[C, D] w, float[E] b",
+        "y",
+        'y = com.microsoft.FusedGemm<activation="Relu", transB=1>(x, w, b)',
+    ),
+    **{
+        f"quantized {name}": (
+            17,
+            "uint8[A, B, C] a, uint8[D, B, 2] b",
+            "y",
+            "s = Constant<value=float {1}>() z = Constant<value=uint8 {0}>() "
+            f"q = com.microsoft.{node} y = Cast<to=1>(q)",
+        )
+        for name, node in {
+            "sum": "QLinearAdd(a, s, z, b, s, z, s, z)",
+            "concat": "QLinearConcat<axis=2>(s, z, a, s, z, b, s, z)",
+            "global pool": "QLinearGlobalAveragePool(a, s, z, s, z)",
+        }.items()
+    },
     "4-bit matmul": (
         17,
         "float[A, W] x, uint8[3, 1, 8] w, float[3, 1] s",

@@ -5,7 +5,11 @@ import shlex
 
 import pytest
 from support.command import dims64, python
-from support.graphs import RELU, save_graph
+from support.graphs import RELU, parse_graph, save_graph
+from support.oracles import Builder
+
+from dims64 import ProfileError, check
+from dims64.core import shell
 
 FLAT = "g (float[1,3,4,4] x) => (float[1,48] y) <int64[2] s={1,48}> { y = Reshape(x,s) }"
 TOKEN = """g (float[N,5,2] x) => (float[N,6,2] y) <float[1,1,2] q={1,2}, int64[3] repeats={8,1,1}> {
@@ -74,3 +78,23 @@ def test_a_check_that_passes_does_not_load_the_rewriter(tmp_path):
     code = """import sys, dims64; dims64.check(sys.argv[1], {"N": (1, 2, 8)})
 print(*{"numpy", "onnx", "onnx_ir", "dims64.rewrite"} & sys.modules.keys())"""
     assert python(code, save_graph(tmp_path, RELU)) == (0, "\n", "")
+
+
+def test_force_keeps_the_cause_and_the_command(tmp_path):
+    result = dims64("check", save_graph(tmp_path, TOKEN), "--dim", "N=1:2:8", "--force")
+    assert (result.status, "'repeats'" in result.err, offered(result)[2]) == (0, True, "--batch")
+
+
+def test_the_command_is_quoted_for_windows(tmp_path, monkeypatch):
+    monkeypatch.setattr(shell, "_WINDOWS", True)
+    with pytest.raises(ProfileError, match=r'--axis "x\[2\]=x_2"'):
+        check(save_graph(tmp_path, CONV), {"x[2]": (4, 8, 16)})
+
+
+@pytest.mark.parametrize("kind", ["ModelProto", "network"])
+def test_a_model_in_memory_is_not_told_to_export_or_reshape(kind):
+    proto = parse_graph(FLAT)
+    builder = Builder(proto.SerializeToString()) if kind == "network" else None
+    with pytest.raises(ProfileError, match="make this axis dynamic") as caught:
+        check(builder.network if builder else proto, {"x[0]": (1, 2, 8)})
+    assert not re.search("export|reshape", str(caught.value))

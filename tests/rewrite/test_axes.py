@@ -25,6 +25,12 @@ TRACED = {
         <int64 zero={0}, int64 n={WIDTH}, int64 one={1}, int64[4] s={1,1,HEIGHT,WIDTH}> {
         r = Range(zero,n,one) f = Cast<to=1>(r) a = Add(x,f) c = ConstantOfShape(s)
         y = Concat<axis=1>(a,c) }""",
+    "reversed": """(float[1,1,HEIGHT,WIDTH] x) => (float[] y)
+        <int64[1] end={-BEYOND}, int64[1] back={-1}, int64[1] axis={3}> {
+        y = Slice(x,back,end,axis,back) }""",
+    "every position gathered": """(float[1,1,HEIGHT,WIDTH] x) => (float[] y)
+        <int64 zero={0}, int64 n={WIDTH}, int64 one={1}> {
+        r = Range(zero,n,one) y = Gather<axis=3>(x,r) }""",
     "slice to the end": """(float[1,1,HEIGHT,WIDTH] x) => (float[] y)
         <int64[1] a={1}, int64[1] b={WIDTH}, int64[1] axis={3}> { y = Slice(x,a,b,axis) }""",
 }
@@ -32,7 +38,8 @@ BOTH = {"x[2]": "height", "x[3]": "width"}
 
 
 def filled(text, height, width):
-    for word, size in (("HEIGHT", height), ("WIDTH", width), ("AREA", height * width)):
+    sizes = {"HEIGHT": height, "WIDTH": width, "AREA": height * width, "BEYOND": width + 1}
+    for word, size in sizes.items():
         text = text.replace(word, str(size))
     return f"g {text}"
 
@@ -51,6 +58,16 @@ TIED = {
     "weights": "c = Constant<value=float[4,1]{1,2,4,8}>() y = MatMul(x,c)",
     "windows": "s = Constant<value_ints=[1,2,2]>() y = Reshape(x,s)",
     "last or fourth": "i = Constant<value_int=3>() y = Gather<axis=1>(x,i)",
+    "sort": "k = Constant<value_ints=[4]>() y, at = TopK(x,k)",
+    "repeated": "m = ReduceMax(x) r = Constant<value_ints=[1,4]>() y = Tile(m,r)",
+    "variance": "s = ReduceSum(x) c = Cast<to=1>(s) n = Constant<value_float=3.0>() y = Div(c,n)",
+    "steps": """n = Constant<value_int=4>() y = Loop(n,"") <body = b (int64 i, bool c)
+        => (bool d, float[1] o) { d = Identity(c) o = Gather<axis=1>(x,i) }>""",
+    "causal mask": """z = Constant<value_int=0>() o = Constant<value_int=1>() n = Size(x)
+        keys = Range(z,n,o) queries = Constant<value=int64[2,1]{2,3}>()
+        m = LessOrEqual(keys,queries) y = Where(m,x,x)""",
+    "pool into as many bins": """a = Constant<value_ints=[0]>() u = Unsqueeze(x,a)
+        y = AveragePool<kernel_shape=[1]>(u)""",
     "mean or not": "s = ReduceSum(x) n = Constant<value_float=4.0>() y = Div(s,n)",
 }
 
@@ -102,6 +119,26 @@ def test_a_frozen_batch_can_be_given_another_size(reshaped, options):
     text = "g (float[1,2,3] x) => (float[1,6] y) <int64[2] s={1,6}> { y = Reshape(x,s) }"
     (y,) = session(reshaped(text, **options)[1]).run(None, {"x": np.ones((8, 2, 3), np.float32)})
     assert y.shape == (8, 6)
+
+
+@pytest.mark.parametrize(("value", "shape"), [(4, "[4, 6]"), ("batch", "[batch, 6]")])
+def test_an_axis_that_is_frozen_inside_is_freed_first(reshaped, value, shape):
+    text = "g (float[N,2,3] x) => (float[N,6] y) <int64[2] s={1,6}> { y = Reshape(x,s) }"
+    assert str(dims64.analyze(reshaped(text, axes={"N": value})[1]).outputs["y"]) == shape
+
+
+def test_beside_the_batch_an_n_counts_something_else(reshaped):
+    text = "g (float[1,8,3] x) => (float[] y) <int64[1] a={1}> { y = ReduceMax(x,a) }"
+    _, output = reshaped(text, batch=True, axes={"x[1]": "N"})
+    assert str(dims64.analyze(output).inputs["x"]) == "[batch, N, 3]"
+
+
+def test_lengths_that_add_up_are_freed_together(reshaped):
+    text = """g (float[1,1] x, float[1,6] past, float[1,7] mask) => (float[] y) {
+        c = Concat<axis=1>(past,x) y = Mul(c,mask) }"""
+    _, output = reshaped(text, axes={"past[1]": "past", "mask[1]": "total"})
+    feeds = {name: np.ones((1, n), "f") for name, n in {"x": 1, "past": 2, "mask": 3}.items()}
+    assert session(output).run(None, feeds)[0].shape == (1, 3)
 
 
 def test_a_pin_at_which_the_model_cannot_run_is_refused(reshaped):

@@ -1,8 +1,9 @@
 """Each pattern that freezes a batch, repaired with no verification and then compared by value."""
 
+import numpy as np
 import onnx
 import pytest
-from rewrite.rows import assert_same_rows
+from rewrite.rows import assert_same_rows, session
 from support.oracles import Builder
 
 import dims64
@@ -87,6 +88,47 @@ ANY_BATCH = {
     "pooled and unpooled": """(float[FROZEN,2,4,4] x) => (float[FROZEN,2,4,4] y)
         <int64[4] s={FROZEN,2,4,4}> { p, at = MaxPool<kernel_shape=[2,2],strides=[2,2]>(x)
         y = MaxUnpool<kernel_shape=[2,2],strides=[2,2]>(p,at,s) }""",
+    "a kernel for each row": """(float[FROZEN,2,4,4] x, float[FROZEN,8] k)
+        => (float[FROZEN,2,3,3] y)
+        <int64[4] a={1,TWICE,4,4}, int64[4] b={TWICE,1,2,2}, int64[4] c={FROZEN,2,3,3},
+         int64[1] n={TWICE}, int64[1] second={1}, int64 zero={0}> {
+        r = Reshape(x,a) w = Reshape(k,b) f = ReduceMax<keepdims=0>(w,second) g = Flatten(f)
+        bias = Gather<axis=1>(g,zero) o = Conv<group=TWICE>(r,w,bias) y = Reshape(o,c) }""",
+    "a transposed kernel for each row": """(float[FROZEN,2,3] x, float[FROZEN,18] k)
+        => (float[FROZEN,3,7] y)
+        <int64[3] a={1,TWICE,3}, int64[3] b={TWICE,3,3}, int64[3] c={FROZEN,3,7}> {
+        r = Reshape(x,a) w = Reshape(k,b) o = ConvTranspose<group=FROZEN,strides=[2]>(r,w)
+        y = Reshape(o,c) }""",
+    "pooled as channels": """(float[FROZEN,6] x) => (float[1,FROZEN,3] y) <int64[1] z={0}> {
+        u = Unsqueeze(x,z) y = MaxPool<kernel_shape=[2],strides=[2]>(u) }""",
+    "masked fill": """(float[FROZEN,3,2] x, bool[FROZEN,3] mask) => (float[FROZEN,3,2] y)
+        <float v={7}, int64[1] width={2}> { n = NonZero(mask) at = Transpose(n)
+        count = Shape<end=1>(at) s = Concat<axis=0>(count,width) e = Expand(v,s)
+        y = ScatterND(x,at,e) }""",
+    "masked update": """(float[FROZEN,3] x, float[FROZEN,3] z) => (float[FROZEN,3] y)
+        <float two={2}> { r = Relu(z) n = NonZero(r) at = Transpose(n) g = GatherND(z,at)
+        u = Div(g,two) y = ScatterND<reduction="add">(x,at,u) }""",
+    "keys and values in one cache": """(float[FROZEN,1,4] x, float[2,FROZEN,3,4] past)
+        => (float[2,FROZEN,4,4] present) <int64 zero={0}, int64 one={1}, int64[1] first={0}> {
+        k = Gather(past,zero) v = Gather(past,one) a = Concat<axis=1>(k,x) b = Concat<axis=1>(v,x)
+        c = Unsqueeze(a,first) d = Unsqueeze(b,first) present = Concat<axis=0>(c,d) }""",
+    "stacked sequence": """(float[FROZEN,3] x) => (float[2,FROZEN,3] y) { n = Neg(x)
+        both = SequenceConstruct(x,n) y = ConcatFromSequence<axis=0,new_axis=1>(both) }""",
+    "cropped to a size": """(float[FROZEN,5] x) => (float[FROZEN,3] y) <int64[2] s={FROZEN,3}> {
+        y = CenterCropPad(x,s) }""",
+    "loss for each row": """(float[FROZEN,3] x, int64[FROZEN] t) => (float[FROZEN] y) {
+        y = SoftmaxCrossEntropyLoss<reduction="none">(x,t) }""",
+    "quantized operators": """(float[FROZEN,2,4] x) => (float[FROZEN,4,1] y)
+        <float s={0.05}, uint8 z={128}, bool[4] pick={1,0,0,1}> { q = QuantizeLinear(x,s,z)
+        a = com.microsoft.QLinearSoftmax<axis=1,opset=13>(q,s,z,s,z)
+        b = com.microsoft.QLinearAdd(a,s,z,q,s,z,s,z)
+        w = com.microsoft.QLinearWhere(pick,a,s,z,b,s,z,s,z)
+        c = com.microsoft.QLinearConcat<axis=1>(s,z,w,s,z,q,s,z)
+        p = com.microsoft.QLinearAveragePool<kernel_shape=[2]>(c,s,z,s,z)
+        g = com.microsoft.QLinearGlobalAveragePool(p,s,z,s,z) y = DequantizeLinear(g,s,z) }""",
+    "fused product, time first": """(float[FROZEN,3,2] x) => (float[FROZEN,3,3] y) {
+        t = Transpose<perm=[1,0,2]>(x)
+        y = com.microsoft.FusedMatMul<transBatchA=1,transBatchB=1,transB=1>(t,t) }""",
     "fused attention": """(float[FROZEN,3,4] x) => (float[FROZEN,3,4] y) <float[4] g={1,2,3,4}> {
         a = com.microsoft.MultiHeadAttention<num_heads=2>(x,x,x)
         n = com.microsoft.SkipLayerNormalization(a,x,g) y = com.microsoft.BiasGelu(n,g) }""",
@@ -113,6 +155,8 @@ BATCH_OF_ONE = {
     "loop that collects a scalar": """(float[1,3] x) => (float[3] y) <int64 n={3}, bool go={1}> {
         y = Loop(n,go) <body = b (int64 i, bool c) => (bool d, float o) {
             d = Identity(c) e = Gather<axis=1>(x,i) o = ReduceSum<keepdims=0>(e) }> }""",
+    "identity like the row": """(float[1,2,2] x) => (float[2,2] y) <int64[1] z={0}> {
+        s = Squeeze(x,z) e = EyeLike(s) y = Add(s,e) }""",
     "empty cache": """(float[1,2,3] x, float[1,0,3] past) => (float[1,6] y) <int64[2] s={1,6}> {
         c = Concat<axis=1>(past,x) y = Reshape(c,s) }""",
     "clipped to its own mean": """(float[1,3] x) => (float[1,3] y) {
@@ -151,6 +195,9 @@ def test_each_row_is_what_the_original_computes(tmp_path, text, frozen):
     assert dims64.reshape(original, output, batch=True).verified
 
 
+NOT_IN_TENSORRT = ("com.microsoft", "Sequence", "MaxUnpool", "CenterCropPad", "Loss", "RoiAlign")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("text", "frozen"), CASES)
 def test_the_result_builds_wherever_the_original_does(tmp_path, text, frozen):
@@ -162,7 +209,8 @@ def test_the_result_builds_wherever_the_original_does(tmp_path, text, frozen):
         shapes = {spec.name: [sizes.get(n, n) for n in spec.shape] for spec in specs}
         return builder.parsed and builder.accepts(shapes)
 
-    assert builds(output, 5) or not builds(original, frozen)
+    is_supported = not any(operator in text for operator in NOT_IN_TENSORRT)
+    assert builds(output, 5) or not (is_supported or builds(original, frozen))
 
 
 @pytest.mark.parametrize("opset", [7, 9, 10, 11])
@@ -189,6 +237,12 @@ MIXING = {
     "y = Cast<to=1>(s)",
     "the row before": "i = ArgMax<axis=1,keepdims=0>(x) r = Constant<value_ints=[-2,0]>() "
     "s = Add(i,r) n = Constant<value_ints=[4]>() f = Reshape(x,n) y = Gather(f,s)",
+    "values handed out in turn": """r = Relu(x) n = NonZero(r) at = Transpose(n)
+        c = Shape<end=1>(at)
+        z = Constant<value_ints=[0]>() m = Constant<value_ints=[-1]>() f = Reshape(x,m)
+        u = Slice(f,z,c) y = ScatterND(x,at,u)""",
+    "channels from all rows": """z = Constant<value_ints=[0]>() u = Unsqueeze(x,z)
+        w = Constant<value=float[2,2,1]{1,1,1,1}>() y = Conv(u,w)""",
     "selection": "n = NonZero(x) y = Cast<to=1>(n)",
     "unknown operator": "y = Mystery(x)",
 }
@@ -202,11 +256,62 @@ def test_rows_that_mix_are_refused_and_nothing_is_written(reshaped, tmp_path, bo
     assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]
 
 
-@pytest.mark.parametrize("name", ["softmax", "every pair", "own transpose"])
+MIXING_AT_ANY_BATCH = {
+    **{name: MIXING[name] for name in ("softmax", "every pair", "own transpose", "mean of all")},
+    "softmax of all": "s = Constant<value_ints=[-1]>() f = Reshape(x,s) y = Softmax(f)",
+    "divided by the batch": "n = Shape<end=1>(x) f = Cast<to=1>(n) y = Div(x,f)",
+    "row numbers": """z = Constant<value_int=0>() o = Constant<value_int=1>() n = Size(x)
+        r = Range(z,n,o) f = Cast<to=1>(r) s = Shape(x) t = Reshape(f,s) y = Add(x,t)""",
+}
+
+
+@pytest.mark.parametrize("name", MIXING_AT_ANY_BATCH)
 def test_a_dynamic_model_that_mixes_rows_is_not_made_into_another(reshaped, name):
     shape = "N,1" if name == "own transpose" else "N,2"
     with pytest.raises(ReshapeError):
-        reshaped(f"g (float[{shape}] x) => (float[] y) {{ {MIXING[name]} }}")
+        reshaped(f"g (float[{shape}] x) => (float[] y) {{ {MIXING_AT_ANY_BATCH[name]} }}")
+
+
+@pytest.mark.parametrize("declared", ["N,6,2", "2,6,2"])
+def test_the_outputs_tell_the_batch_where_a_minus_one_hides_it(reshaped, declared):
+    text = f"""g (float[N,3,4] x) => (float[{declared}] y) <int64[3] s={{2,-1,2}}> {{
+        r = Reshape(x,s) y = Softmax<axis=1>(r) }}"""
+    original, output = reshaped(text)
+    assert str(dims64.analyze(output).outputs["y"]) == "[N, 6, 2]"
+    assert assert_same_rows(original, output, 2, batch="N") == [0]
+
+
+def test_the_graph_tells_which_fixed_inputs_have_the_batch(reshaped):
+    text = """g (float[N,3] x, float[1] t, float[4,3] z) => (float[4,3] y) <int64[2] s={4,3}> {
+        r = Reshape(x,s) a = Mul(r,t) y = Add(a,z) }"""
+    shapes = dims64.analyze(reshaped(text)[1]).inputs
+    assert list(map(str, shapes.values())) == ["[N, 3]", "[1]", "[N, 3]"]
+
+
+@pytest.mark.parametrize("frozen", [1, 2])
+def test_each_row_draws_its_own_noise(reshaped, frozen):
+    text = """(float[FROZEN,8] x) => (float[FROZEN,8] y) {
+        n = RandomUniform<shape=[FROZEN,8],low=2.0,high=3.0>() y = Add(x,n) }"""
+    (y,) = session(reshaped(filled(text, frozen))[1]).run(None, {"x": np.zeros((5, 8), "f")})
+    assert len(np.unique(y, axis=0)) == 5
+    assert 2 <= y.min() < y.max() <= 3
+
+
+@pytest.mark.parametrize(
+    ("opset", "inputs", "body"),
+    [
+        (
+            24,
+            "float[FROZEN,4,2] x, float[FROZEN,1,2] u, int64[FROZEN] at",
+            "y = TensorScatter(x,u,at)",
+        ),
+        (21, "int8[FROZEN,4] x, float[FROZEN,2] s", "y = DequantizeLinear<block_size=2>(x,s)"),
+    ],
+)
+@pytest.mark.parametrize("frozen", [1, 2])
+def test_operators_of_later_opsets(reshaped, opset, inputs, body, frozen):
+    text = filled(f"({inputs}) => (float[] y) {{ {body} }}", frozen)
+    assert assert_same_rows(*reshaped(text, opset), frozen) == [0]
 
 
 def test_every_blocking_node_is_listed(reshaped):
@@ -218,9 +323,12 @@ def test_every_blocking_node_is_listed(reshaped):
     assert caught.value.nodes == ("first", "second", "third")
 
 
-@pytest.mark.parametrize("other", ["p = Gather(x,i)", "p = Concat<axis=1>(x,x)"])
+@pytest.mark.parametrize(
+    "other",
+    ["p = Gather(x,i)", "p = Concat<axis=1>(x,x)", "d = Div(i,i) f = Cast<to=1>(d) p = Add(x,f)"],
+)
 def test_a_branch_that_cannot_be_run_for_all_rows_is_refused(reshaped, other):
-    """The test may be what keeps an index in range, and a batch has one shape."""
+    """The test may keep an index in range or a divisor off 0, and a batch has one shape."""
     text = f"""g (float[1,3] x, int64[1] i) => (float[1,?] y) <float zero={{0}}> {{
         s = ReduceSum<keepdims=0>(x) c = Less(s,zero) [choice] y = If(c) <
             then_branch = a () => (float[1,3] o) {{ o = Neg(x) }},

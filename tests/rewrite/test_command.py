@@ -8,7 +8,7 @@ from rewrite.rows import assert_same_rows
 from support.command import dims64, python
 from support.graphs import parse_graph, save_graph
 
-from dims64 import ReshapeError, reshape
+from dims64 import Dims64Warning, ReshapeError, reshape
 from dims64.rewrite.batch import site
 from dims64.rewrite.batch.layout import Layout
 
@@ -150,3 +150,59 @@ def test_the_users_inputs_verify_a_model_that_made_up_ones_cannot_run(tmp_path):
         np.save(tmp_path / "ids.npy", array)
         result = dims64(*words, "--input", f"ids={tmp_path / 'ids.npy'}")
         assert (result.status, result.json.get("verified", False)) == (status, status == 0)
+
+
+def test_json_names_the_blocking_nodes(tmp_path):
+    text = "g (float[2,3] x) => (float[2,3] y) { [mix] y = Softmax<axis=0>(x) }"
+    result = dims64(
+        "reshape", save_graph(tmp_path, text), "--batch", "-o", tmp_path / "o", "--json"
+    )
+    assert result.json["nodes"] == ["mix"]
+
+
+def test_a_function_is_inlined_only_where_its_body_must_change(tmp_path):
+    text = """<ir_version: 10, opset_import: ["" : 18, "local" : 1]>
+        g (float[1,2,3] x) => (float[1,6] y) <float[2] unread={1,2}> {
+            [before] a = local.act(x) [flatten] f = local.flat(a) [after] y = local.act(f)
+            [probe] unused = Neg(x) }
+        <domain: "local", opset_import: ["" : 18, "local" : 1]>
+        act (v) => (o) { t = local.inner(v) o = Mul(t,v) }
+        <domain: "local", opset_import: ["" : 18]> inner (v) => (o) { o = Tanh(v) }
+        <domain: "local", opset_import: ["" : 18]>
+        flat (v) => (o) { s = Constant<value_ints=[1,6]>() o = Reshape(v,s) }"""
+    model = onnx.parser.parse_model(text)
+    helper.set_model_props(model, {"labels": "cat,dog"})
+    onnx.save(model, tmp_path / "m.onnx")
+    result = reshape(tmp_path / "m.onnx", tmp_path / "o.onnx", batch=True)
+    onnx.checker.check_model(written := onnx.load(result.path), full_check=True)
+    assert [each.name for each in written.functions] == ["act", "inner"]
+    assert [node.name for node in written.graph.node if node.domain] == ["before", "after"]
+    assert result.changes["function inlined"] == ("flatten",)
+    assert result.changes["unused node dropped"] == ("probe",)
+    assert "unread" in [each.name for each in written.graph.initializer]
+    assert written.metadata_props == model.metadata_props
+    assert assert_same_rows(tmp_path / "m.onnx", result.path, 1) == [0]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("n = Neg(x) y = Sqrt(n)", "only NaN"),
+        ("on = Constant<value=bool{1}>() y = Dropout(x,,on)", "random numbers"),
+    ],
+)
+def test_values_that_cannot_be_compared_are_not_called_verified(tmp_path, body, cause):
+    model = save_graph(tmp_path, f"g (float[1,30] x) => (float[1,30] y) {{ {body} }}")
+    with pytest.warns(Dims64Warning, match=cause):
+        assert not reshape(model, tmp_path / "o.onnx", batch=True).verified
+
+
+def test_a_masked_value_does_not_hide_a_difference(tmp_path, monkeypatch):
+    def lets_rows_mix(node):
+        node.layouts = [Layout(0)]
+
+    monkeypatch.setitem(site.RULES, "Softmax", site.Rule(lets_rows_mix, False))
+    text = """g (float[1,3] x) => (float[1,3] y) <float[3] mask={-1e9,0,0}> {
+        s = Softmax<axis=0>(x) y = Add(s,mask) }"""
+    with pytest.raises(ReshapeError, match="differs"):
+        reshape(save_graph(tmp_path, text), tmp_path / "o.onnx", batch=True)

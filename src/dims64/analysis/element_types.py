@@ -63,7 +63,7 @@ _TABLE: dict[str, tuple[_Source, ...]] = {
     com.microsoft::MatMulIntegerToFloat""": (FLOAT32,),
     "ImageDecoder": (UINT8,),
     "Dropout": (0, BOOL),
-    "CastLike SequenceInsert Where": (1,),
+    "CastLike SequenceInsert Where com.microsoft::QLinearConcat com.microsoft::QLinearWhere": (1,),
     "OneHot com.microsoft::GatherBlockQuantized": (2,),
     "com.microsoft::QGemm": (_optional_input(8, FLOAT32),),
     "QLinearConv QLinearMatMul": (7,),

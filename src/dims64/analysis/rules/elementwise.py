@@ -41,7 +41,7 @@ _CASTS: dict[int, str] = {
     RandomUniformLike RegexFullMatch Selu Shrink Sigmoid Sin Sinh Softplus Softsign Swish Tan Tanh
     ThresholdedRelu Trilu EyeLike LRN MeanVarianceNormalization LpNormalization
     ImageScaler ParametricSoftplus ScaledTanh com.microsoft::Gelu com.microsoft::QuickGelu
-    com.microsoft::QLinearLeakyRelu com.microsoft::QLinearSigmoid"""
+    com.microsoft::QLinearLeakyRelu com.microsoft::QLinearSigmoid com.microsoft::QLinearSoftmax"""
 )
 def keep_shape(node: Node) -> Shape:
     return node.shape()

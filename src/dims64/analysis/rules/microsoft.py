@@ -3,7 +3,9 @@
 from dims64.analysis.node import Node, Output, axis_index, replaced, rule
 from dims64.analysis.rules.attention import by_heads
 from dims64.analysis.rules.matrices import product, swapped
-from dims64.analysis.tensor import Shape, UnsupportedError
+from dims64.analysis.rules.reshaping import joined
+from dims64.analysis.rules.windows import pool
+from dims64.analysis.tensor import Shape, TensorFact, UnsupportedError
 from dims64.analysis.value_ranges import require_indices, require_room
 from dims64.symbolic.arithmetic import Extent, plain, volume
 
@@ -49,6 +51,24 @@ def fused_gemm(node: Node) -> Shape:
 @rule("com.microsoft::QLinearAdd com.microsoft::QLinearMul", "broadcasts {0} with {3}")
 def quantized_broadcasting(node: Node) -> Shape:
     return node.broadcast(node.shape(0), node.shape(3))
+
+
+@rule("com.microsoft::QLinearWhere", "chooses between {1} and {4} by {0}")
+def quantized_where(node: Node) -> Shape:
+    return node.broadcast(node.broadcast(node.shape(0), node.shape(1)), node.shape(4))
+
+
+@rule("com.microsoft::QLinearConcat")
+def quantized_concat(node: Node) -> Shape:
+    tensors = [TensorFact(node.shape(index)) for index in range(2, len(node.inputs), 3)]
+    return joined(node, tensors, node.integer("axis")).shape or ()
+
+
+@rule("com.microsoft::QLinearAveragePool", "pools {0}")
+def quantized_pool(node: Node) -> list[Output]:
+    if node.integer("channels_last", 0):
+        raise UnsupportedError("its channels come last")
+    return pool(node)
 
 
 @rule("com.microsoft::QLinearGlobalAveragePool", "pools {0}")

@@ -151,10 +151,11 @@ class Tracer:
 
     def _require_free(self, node: NodeProto, conditions: list[Condition]) -> None:
         for condition in conditions:
-            if condition.symbols and condition.symbols <= self.frozen.keys():
-                if not any(map(condition.holds, self._other_sizes(sorted(condition.symbols)))):
-                    does = condition.explanation.removeprefix(condition.node).strip()
-                    raise BlockedError(f"{does}, which holds at the frozen size only")
+            if not condition.symbols or not condition.symbols <= self.frozen.keys():
+                continue
+            if not any(map(condition.holds, self._other_sizes(sorted(condition.symbols)))):
+                does = condition.explanation.removeprefix(condition.node).strip()
+                raise BlockedError(f"{does}, which holds at the frozen size only")
         lacks_shape = any(name and self.fact(name).shape is None for name in node.output)
         if lacks_shape and not self.fact(node.output[0]).items and self.is_reached(node):
             raise BlockedError("has an output whose shape could not be worked out")

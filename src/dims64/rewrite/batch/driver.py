@@ -9,6 +9,7 @@ from onnx import GraphProto, ModelProto, ValueInfoProto
 
 from dims64.analysis import Analysis
 from dims64.analysis.tensor import Shape
+from dims64.errors import ReshapeError
 from dims64.rewrite.batch.inputs import Batch
 from dims64.rewrite.batch.layout import STACKED, Layout, Tensor, layouts_in
 from dims64.rewrite.batch.masked_writes import replace_masked_writes
@@ -37,7 +38,7 @@ def make_batch_dynamic(model: ModelProto, path: Path, batch: Batch) -> Batched:
     frozen, dynamic = size_at_export(model, path, batch)
     changes = replace_masked_writes(model, path, {batch.name: frozen})
     source = Source(model, path, analyzed(model, path, {batch.name: frozen}))
-    inputs = dict(batch.inputs)
+    inputs = _inputs_of_size(source, batch, frozen)
 
     def attempt(axes: Mapping[str, int]) -> tuple[Tracker, dict[str, Tensor]]:
         tracker = Tracker(source, batch.name, frozen, dynamic)
@@ -65,6 +66,18 @@ def make_batch_dynamic(model: ModelProto, path: Path, batch: Batch) -> Batched:
     for name, axis in inputs.items():
         declare(model, name, {axis: batch.name})
     return Batched(frozen, source.analysis, inputs, outputs, changes + tracker.changes)
+
+
+def _inputs_of_size(source: Source, batch: Batch, frozen: int) -> dict[str, int]:
+    """Only the graph may have told the batch's size, which decides on the inputs of fixed size."""
+    shapes = {value.name: source.shape(value.name) or () for value in source.model.graph.input}
+    inputs = {n: axis for n, axis in batch.inputs.items() if shapes[n][axis] == frozen}
+    if named := batch.inputs.keys() - inputs.keys() - batch.optional:
+        raise ReshapeError(f"the graph is frozen at a batch of {frozen}, but {min(named)!r} is not")
+    if frozen != (batch.frozen or 1):
+        spanning = (n for n, shape in shapes.items() if shape[:1] == (frozen,))
+        inputs |= {name: 0 for name in spanning if name in batch.optional - inputs.keys()}
+    return inputs
 
 
 def _demanded_inputs(tracker: Tracker, batch: Batch, known: Mapping[str, int]) -> dict[str, int]:

@@ -13,10 +13,10 @@ def shift_axis(site: Site, axis: int) -> None:
     site.attributes["axis"], site.change = axis + 1, _WITHIN_A_ROW
 
 
-@rule("Softmax LogSoftmax Hardmax")
+@rule("Softmax LogSoftmax Hardmax com.microsoft::QLinearSoftmax")
 def softmax(site: Site) -> None:
-    flattens = site.editor.opset < 13
-    axis = site.axis(1 if flattens else -1)
+    flattens = site.attribute("opset", site.editor.opset) < 13
+    axis = site.axis(1 if flattens and not site.node.domain else -1)
     labels = free_except(site.rank(), range(axis, site.rank()) if flattens else [axis])
     if site.align({0: labels}, [labels], stacks=True).is_stacked:
         shift_axis(site, axis)

@@ -6,13 +6,20 @@ from inspect import getmodule
 from onnx import GraphProto, NodeProto, ValueInfoProto
 
 from dims64.rewrite.batch.layout import STACKED, Layout, Tensor
-from dims64.rewrite.batch.rules import along_axes, elementwise, matrices, reshaping, slicing
+from dims64.rewrite.batch.rules import (
+    along_axes,
+    elementwise,
+    matrices,
+    quantization,
+    reshaping,
+    slicing,
+)
 from dims64.rewrite.batch.site import RULES, Site, free_except, rule
 from dims64.rewrite.findings import BlockedError
 from dims64.rewrite.graphs import all_nodes, edited, operator_of, set_nodes
 
 _OWN_WAY = "is steered by data, so each row may take its own way through it"
-_FAMILIES_THAT_CANNOT_FAIL = (along_axes, elementwise, matrices, reshaping, slicing)
+_FAMILIES_THAT_CANNOT_FAIL = (along_axes, elementwise, matrices, quantization, reshaping, slicing)
 _SAFE_LAYERS = frozenset(
     """AveragePool BatchNormalization Constant Conv ConvTranspose GlobalAveragePool GlobalMaxPool
     GroupNormalization If InstanceNormalization MaxPool Range""".split()  # noqa: SIM905

@@ -40,12 +40,6 @@ def gated(site: Site) -> None:
     site.align({0: labels, 1: labels}, [labels], stacks=True)
 
 
-@rule("com.microsoft::QLinearAdd com.microsoft::QLinearMul")
-def quantized_broadcasting(site: Site) -> None:
-    labels = free_except(len(site.result_shape()))
-    site.align({0: labels, 3: labels}, [labels], broadcasts=ALL, stacks=True)
-
-
 @rule("Clip")
 def clip(site: Site) -> None:
     """Its bounds are scalars, so a row's own bounds need Max and Min."""

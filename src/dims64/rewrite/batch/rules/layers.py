@@ -9,7 +9,8 @@ from dims64.rewrite.graphs import all_graphs, all_nodes, operator_of
 _BATCH_FIRST: dict[str, tuple[tuple[int, ...], tuple[int, ...]]] = {
     **dict.fromkeys(
         """Col2Im ConvInteger DepthToSpace GroupNormalization ImageScaler InstanceNormalization LRN
-        QLinearConv SpaceToDepth STFT com.microsoft::QLinearGlobalAveragePool
+        QLinearConv SpaceToDepth STFT com.microsoft::QLinearAveragePool
+        com.microsoft::QLinearGlobalAveragePool
         """.split(),  # noqa: SIM905
         ((0,), ()),
     ),

@@ -50,13 +50,13 @@ def _with_vector(site: Site) -> None:
 @rule("com.microsoft::FusedMatMul")
 def fused_matmul(site: Site) -> None:
     rank = len(site.result_shape())
-    if site.attribute("transBatchA") or site.attribute("transBatchB") or site.rank(1) < 2:
-        raise BlockedError("transposes its batch axes")
-    if site.rank(0) < 2:
+    if min(site.rank(0), site.rank(1)) < 2:
         raise BlockedError("multiplies a vector")
-    stack = list(range(rank - 2))
-    operands = {i: [*stack, *labels] for i, labels in _matrix_labels(site).items()}
-    site.align(operands, [[*stack, "row", "column"]], broadcasts=ALL, stacks=True)
+    stack, operands = list(range(rank - 2)), {}
+    moved = [site.attribute(flag) for flag in ("transBatchA", "transBatchB")]
+    for index, (first, last) in _matrix_labels(site).items():
+        operands[index] = [first, *stack, last] if moved[index] else [*stack, first, last]
+    site.align(operands, [[*stack, "row", "column"]], broadcasts=ALL, stacks=not any(moved))
 
 
 def _matrix_labels(site: Site) -> dict[int, Labels]:

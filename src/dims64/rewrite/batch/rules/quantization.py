@@ -1,7 +1,8 @@
 """Operators that change how numbers are stored."""
 
 from dims64.analysis.tensor import count
-from dims64.rewrite.batch.site import Site, free_except, rule
+from dims64.rewrite.batch.rules.along_axes import shift_axis
+from dims64.rewrite.batch.site import ALL, Site, free_except, rule
 
 
 @rule(
@@ -22,3 +23,19 @@ def quantize(site: Site) -> None:
 def quantize_by_blocks(site: Site) -> None:
     labels = free_except(site.rank(), [site.axis(1 if "FP4" in site.operator else -1)])
     site.align({0: labels}, [labels, labels])
+
+
+@rule("com.microsoft::QLinearAdd com.microsoft::QLinearMul com.microsoft::QLinearWhere")
+def quantized_broadcasting(site: Site) -> None:
+    labels = free_except(len(site.result_shape()))
+    indices = (0, 1, 4) if site.operator == "QLinearWhere" else (0, 3)
+    site.align(dict.fromkeys(indices, labels), [labels], broadcasts=ALL, stacks=True)
+
+
+@rule("com.microsoft::QLinearConcat")
+def quantized_concat(site: Site) -> None:
+    """Each tensor is followed by its scale and zero point, and the result's come first."""
+    axis = site.axis(0, site.rank(2))
+    labels, indices = free_except(site.rank(2), [axis]), range(2, len(site.node.input), 3)
+    if site.align(dict.fromkeys(indices, labels), [labels], stacks=True).is_stacked:
+        shift_axis(site, axis)
