@@ -99,6 +99,24 @@ ANY_BATCH = {
         <int64[3] a={1,TWICE,3}, int64[3] b={TWICE,3,3}, int64[3] c={FROZEN,3,7}> {
         r = Reshape(x,a) w = Reshape(k,b) o = ConvTranspose<group=FROZEN,strides=[2]>(r,w)
         y = Reshape(o,c) }""",
+    "a scale for each row": """(float[FROZEN,2,3] x, float[FROZEN,2] g) => (float[FROZEN,2,3] y)
+        <int64[3] a={1,TWICE,3}, int64[1] b={TWICE}, int64[3] c={FROZEN,2,3}> { r = Reshape(x,a)
+        s = Reshape(g,b) n = InstanceNormalization(r,s,s) y = Reshape(n,c) }""",
+    "elements of a flattened tensor": """(float[FROZEN,3] x) => (float[THRICE] y)
+        <int64[1] s={THRICE}, int64 zero={0}, int64 stop={THRICE}, int64 step={3}> {
+        best = ArgMax<axis=1,keepdims=0>(x) offsets = Range(zero,stop,step) at = Add(best,offsets)
+        f = Reshape(x,s) g = GatherElements(f,at) z = ConstantOfShape(s)
+        y = ScatterElements(z,at,g) }""",
+    "offsets into a constant mask": """(float[FROZEN,L] x) => (float[FROZEN,L] y)
+        <int64 zero={0}, int64 stop={FROZEN}, int64 one={1}, int64[1] last={1}> {
+        s = Shape(x) n = Gather(s,one) all = Size(x) size = Reshape(all,last)
+        mask = ConstantOfShape<value=float[1]{2}>(size) r = Range(zero,stop,one)
+        u = Unsqueeze(r,last) o = Mul(u,n) p = Range(zero,n,one) at = Add(o,p) m = Gather(mask,at)
+        y = Mul(x,m) }""",
+    "repeats set by OneHot": """(float[FROZEN,3] x) => (float[FROZEN,9] y)
+        <int64[1] one={1}, int64 rank={2}, int64[1] flat={2}> { n = Shape<start=1>(x)
+        values = Concat<axis=0>(one,n) h = OneHot(one,rank,values) r = Reshape(h,flat)
+        y = Tile(x,r) }""",
     "pooled as channels": """(float[FROZEN,6] x) => (float[1,FROZEN,3] y) <int64[1] z={0}> {
         u = Unsqueeze(x,z) y = MaxPool<kernel_shape=[2],strides=[2]>(u) }""",
     "masked fill": """(float[FROZEN,3,2] x, bool[FROZEN,3] mask) => (float[FROZEN,3,2] y)

@@ -34,10 +34,11 @@ def sample_sizes(analysis: Analysis, given: Mapping[str, int]) -> dict[str, int]
         if broken is None:
             break
         earlier = conditions[: conditions.index(broken) + 1]
+        movable = sorted(broken.symbols - given.keys())
         trials = (
-            sizes | {name: size}
+            sizes | dict.fromkeys(group, size)
             for size in (*range(2, _MOST_SEARCHED), 1)
-            for name in sorted(broken.symbols - given.keys())
+            for group in (*([name] for name in movable), movable)
         )
         found = next((t for t in trials if all(each.holds(t) for each in reversed(earlier))), None)
         if found is None:

@@ -150,11 +150,17 @@ def _stepped_range(node: Node, start: Value, step: float, length: Extent) -> Val
 
 
 @rule("OneHot")
-def one_hot(node: Node) -> Shape:
+def one_hot(node: Node) -> Shape | TensorFact:
     shape = node.shape()
     (value,) = node.values(1)
     depth: Extent = int(value) if isinstance(value, float) else node.extent(value)
     node.does = lambda: f"is given the depth {depth}"
     node.at_most(1, depth)
     axis = node.axis(len(shape) + 1, -1)
-    return replaced(shape, axis, depth, *shape[axis : axis + 1])
+    result = replaced(shape, axis, depth, *shape[axis : axis + 1])
+    # PyTorch makes the repeats of `repeat_interleave` by setting one of a row of ones.
+    if count(shape) == 1 and is_small(result) and count(node.shape(2)) == 2:
+        (index,), (off, on) = node.values(0), node.values(2)
+        if isinstance(index, int) and index >= 0:
+            return TensorFact(result, [on if i == index else off for i in range(count(result))])
+    return result

@@ -180,7 +180,7 @@ class Site:
         for index, layout in layouts.items():
             # Without rows among the operands, there would be nothing to broadcast against.
             may_narrow = index in broadcasts and not self.wanted
-            self._require_same_meaning(index, layout)
+            self._require_same_meaning(index, layout, operands[index])
             tensor = self.scope.as_rows(self.operands[index], layout, may_narrow)
             if tensor.name != self.operands[index].name and not self.change:
                 moved = self.has_rows(index)
@@ -192,13 +192,14 @@ class Site:
             self.layouts = [Layout(each.index(carrier.label), *carrier[1:]) for each in outputs]
         return carrier
 
-    def _require_same_meaning(self, index: int, layout: Layout) -> None:
+    def _require_same_meaning(self, index: int, layout: Layout, labels: Labels) -> None:
         """Where the original takes any batch and mixes its rows, parting them would change it."""
         old = self.operands[index].layout
         if not old or old == layout or old.added or self.operator in _ONLY_COPY:
             return
         # Positions on an axis that holds more than the batch count from the start of a row.
-        if old.is_whole_axis or self.operator not in _BY_POSITION:
+        works_along = labels[old.axis - self.rank(index)] is None
+        if old.is_whole_axis or (works_along and self.operator not in _BY_POSITION):
             self.require_frozen(index, old.axis)
 
     def require_frozen(self, index: int, axis: int) -> None:

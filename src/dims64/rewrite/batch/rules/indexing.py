@@ -1,7 +1,7 @@
 """Gathers and scatters. One that indexes the batch axis needs an offset for each row."""
 
 from dims64.analysis.tensor import count
-from dims64.rewrite.batch.layout import STACKED, Layout, Tensor
+from dims64.rewrite.batch.layout import STACKED, Layout, Tensor, quotient
 from dims64.rewrite.batch.offsets import (
     OTHER_ROWS,
     bring_data_to,
@@ -16,7 +16,11 @@ from dims64.rewrite.findings import BlockedError
 
 @rule("Gather", takes_offsets=True)
 def gather(site: Site) -> None:
-    axis, data, rank = site.axis(0), site.operands[0], site.rank(1)
+    axis, rank = site.axis(0), site.rank(1)
+    _find_offsets(site, axis, rank)
+    if not site.has_rows(0) and site.operands[1].step != 0:
+        _spread_data(site, axis)
+    data = site.operands[0]
     on_rows = data.layout is not None and data.layout.axis - data.layout.added == axis
     if data.layout and (site.has_rows(1) or (on_rows and site.frozen > 1)):
         _gather_own_rows(site, axis)
@@ -32,6 +36,21 @@ def gather(site: Site) -> None:
             shift_axis(site, axis)
         elif carrier.is_stacked and axis:
             _gather_scalars(site, axis)
+
+
+def _find_offsets(site: Site, first: int, count: int) -> None:
+    """For a gather of shared tensors, whose indices give `count` axes from the `first` on."""
+    wanted = site.wanted
+    if wanted and site.frozen > 1 and 0 <= wanted.axis - first < count:
+        layout = wanted._replace(axis=wanted.axis - first)
+        site.operands[1] = site.scope.as_rows(site.operands[1], layout)
+
+
+def _spread_data(site: Site, axis: int) -> None:
+    """Indices with row offsets show that shared data, such as a mask of ones, spans the batch."""
+    if not (inner := quotient(site.shape()[axis], site.frozen)):
+        raise BlockedError(OTHER_ROWS)
+    site.operands[0] = site.scope.as_rows(site.operands[0], Layout(axis, 1, inner))
 
 
 def _gather_own_rows(site: Site, axis: int) -> None:
@@ -56,12 +75,29 @@ def gather_packed(site: Site) -> None:
     site.align({1: picked}, [[*[None] * axis, *picked, *[None] * (site.rank() - axis - 1)]])
 
 
-@rule("GatherElements ScatterElements Scatter")
+@rule("GatherElements ScatterElements Scatter", takes_offsets=True)
 def by_elements(site: Site) -> None:
     axis, shapes = site.axis(0), zip(site.shape(0), site.shape(1), strict=True)
-    labels = [i if i != axis and a == b else None for i, (a, b) in enumerate(shapes)]
-    if site.align(dict.fromkeys(range(3), labels), [labels], stacks=True).is_stacked:
-        shift_axis(site, axis)
+    if site.operands[1].step != 0:
+        _by_own_elements(site, axis)
+    else:
+        labels = [i if i != axis and a == b else None for i, (a, b) in enumerate(shapes)]
+        if site.align(dict.fromkeys(range(3), labels), [labels], stacks=True).is_stacked:
+            shift_axis(site, axis)
+    if any(tensor.step != 0 for tensor in site.operands.values()):
+        raise BlockedError(OTHER_ROWS)
+
+
+def _by_own_elements(site: Site, axis: int) -> None:
+    if not site.has_rows(0):
+        _spread_data(site, axis)
+    data = bring_data_to(site, axis)
+    layout = offset_indices(site, 1, data, allows_stack=False)
+    if layout.axis != axis:
+        raise BlockedError(OTHER_ROWS)
+    if 2 in site.operands:
+        site.operands[2] = site.scope.as_rows(site.operands[2], layout)
+    site.layouts = [data if 2 in site.operands else layout]
 
 
 def _width(site: Site) -> int:
@@ -72,7 +108,11 @@ def _width(site: Site) -> int:
 
 @rule("GatherND", takes_offsets=True)
 def gather_nd(site: Site) -> None:
-    shared, width, layout = site.attribute("batch_dims", 0), _width(site), site.operands[0].layout
+    shared, width = site.attribute("batch_dims", 0), _width(site)
+    _find_offsets(site, 0, 0 if shared else site.rank(1) - 1)
+    if not shared and not site.has_rows(0) and site.operands[1].step != 0:
+        _spread_data(site, _first_batch(site, width).axis)
+    layout = site.operands[0].layout
     is_indexed = layout is not None and layout.axis - layout.added < width
     if not shared and layout and (is_indexed or site.has_rows(1)):
         data = bring_data_to(site, layout.axis if site.frozen > 1 and is_indexed else 0)

@@ -8,7 +8,7 @@ from dims64.rewrite.graphs import all_graphs, all_nodes, operator_of
 # For each operator, the inputs that start with the batch, and those of them that may broadcast.
 _BATCH_FIRST: dict[str, tuple[tuple[int, ...], tuple[int, ...]]] = {
     **dict.fromkeys(
-        """Col2Im ConvInteger DepthToSpace GroupNormalization ImageScaler InstanceNormalization LRN
+        """Col2Im ConvInteger DepthToSpace GroupNormalization ImageScaler LRN Multinomial
         QLinearConv SpaceToDepth STFT com.microsoft::QLinearAveragePool
         com.microsoft::QLinearGlobalAveragePool
         """.split(),  # noqa: SIM905
@@ -48,6 +48,13 @@ def pool(site: Site) -> None:
     """Channels are pooled apart, so they may hold the rows too."""
     labels = free_except(site.rank(), range(2, site.rank()))
     site.align({0: labels}, [labels] * len(site.node.output))
+
+
+@rule("InstanceNormalization")
+def instance_normalization(site: Site) -> None:
+    """Where each row has a scale of its own, the rows lie among the channels."""
+    labels = free_except(site.rank(), range(2, site.rank()))
+    site.align({0: labels, 1: [1], 2: [1]}, [labels])
 
 
 @rule("BatchNormalization")

@@ -156,6 +156,11 @@ def constant_of_shape(site: Site) -> None:
     site.layouts, site.change = [site.wanted], SIZES_MADE_DYNAMIC
 
 
+@rule("Range")
+def range_(site: Site) -> None:
+    raise BlockedError("counts to a number that may differ from row to row")
+
+
 @rule("Tile", takes_offsets=True)
 def tile(site: Site) -> None:
     site.require_shared([1])
