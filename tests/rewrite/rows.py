@@ -56,6 +56,22 @@ def assert_same_rows(original, rewritten, frozen, batch="batch", **sizes):
     return [min((place[0] for place in each if place), default=None) for each in fits]
 
 
+def keeps_rows_apart(path, frozen):
+    """Whether rows give the same results in another place and company."""
+    model, rng = session(path), np.random.default_rng(7)
+    shapes = {each.name: each.shape for each in model.get_inputs()}
+    rows = {n: rng.standard_normal((2 * frozen, *s[1:]), np.float32) for n, s in shapes.items()}
+
+    def run(picked):
+        return np.atleast_1d(model.run(None, {n: each[picked] for n, each in rows.items()})[0])
+
+    runs = [run(np.arange(frozen) + start) for start in (0, frozen)]
+    picked = [2 * frozen - 1, *range(frozen - 1)]
+    actual = run(picked)
+    layouts = filter(None, places(actual.shape, frozen))
+    return any(is_close(actual, joined(runs, *place, frozen, picked)) for place in layouts)
+
+
 def places(shape, frozen):
     """Each axis and outer factor with which an output could hold rows."""
     yield None

@@ -198,8 +198,8 @@ CASES = [
 ]
 
 
-def save(folder, text):
-    header = '<ir_version: 10, opset_import: ["" : 18, "local" : 1, "com.microsoft" : 1]>\n'
+def save(folder, text, opset=18):
+    header = f'<ir_version: 10, opset_import: ["" : {opset}, "local" : 1, "com.microsoft" : 1]>\n'
     onnx.save(onnx.parser.parse_model(header + text), folder / "model.onnx")
     return folder / "model.onnx"
 
@@ -261,6 +261,8 @@ MIXING = {
         u = Slice(f,z,c) y = ScatterND(x,at,u)""",
     "channels from all rows": """z = Constant<value_ints=[0]>() u = Unsqueeze(x,z)
         w = Constant<value=float[2,2,1]{1,1,1,1}>() y = Conv(u,w)""",
+    "a row chosen from here on": """i = ArgMax<axis=1,keepdims=0>(x)
+        r = Constant<value_ints=[0,1]>() s = Sub(r,i) y = Gather(x,s)""",
     "selection": "n = NonZero(x) y = Cast<to=1>(n)",
     "unknown operator": "y = Mystery(x)",
 }
@@ -276,6 +278,9 @@ def test_rows_that_mix_are_refused_and_nothing_is_written(reshaped, tmp_path, bo
 
 MIXING_AT_ANY_BATCH = {
     **{name: MIXING[name] for name in ("softmax", "every pair", "own transpose", "mean of all")},
+    "less the first row": "i = Constant<value_int=0>() r = Gather(x,i) y = Sub(x,r)",
+    "less the first slice": """a = Constant<value_ints=[0]>() b = Constant<value_ints=[1]>()
+        r = Slice(x,a,b) y = Sub(x,r)""",
     "softmax of all": "s = Constant<value_ints=[-1]>() f = Reshape(x,s) y = Softmax(f)",
     "divided by the batch": "n = Shape<end=1>(x) f = Cast<to=1>(n) y = Div(x,f)",
     "row numbers": """z = Constant<value_int=0>() o = Constant<value_int=1>() n = Size(x)
@@ -297,6 +302,13 @@ def test_the_outputs_tell_the_batch_where_a_minus_one_hides_it(reshaped, declare
     original, output = reshaped(text)
     assert str(dims64.analyze(output).outputs["y"]) == "[N, 6, 2]"
     assert assert_same_rows(original, output, 2, batch="N") == [0]
+
+
+@pytest.mark.parametrize("frozen", [1, 2])
+@pytest.mark.parametrize("name", ["slice of the whole batch", "resize", "class token", "heads"])
+def test_a_batch_that_is_only_declared_dynamic(reshaped, name, frozen):
+    text = ANY_BATCH[name].replace("float[FROZEN", "float[N")
+    assert assert_same_rows(*reshaped(filled(text, frozen)), frozen, batch="N") == [0]
 
 
 def test_the_graph_tells_which_fixed_inputs_have_the_batch(reshaped):
@@ -324,12 +336,32 @@ def test_each_row_draws_its_own_noise(reshaped, frozen):
             "y = TensorScatter(x,u,at)",
         ),
         (21, "int8[FROZEN,4] x, float[FROZEN,2] s", "y = DequantizeLinear<block_size=2>(x,s)"),
+        (27, "float[FROZEN,3,8] x, float[3,1,3] w", "y, past = CausalConvWithState(x,w)"),
+        (
+            27,
+            "float[FROZEN,3,8] x",
+            'y, s = LinearAttention<q_num_heads=2,kv_num_heads=2,update_rule="linear">(x,x,x)',
+        ),
+        (
+            18,
+            "int64[FROZEN,3] at, uint8[5,16] w, float[5,2] s",
+            "y = com.microsoft.GatherBlockQuantized<block_size=16,bits=4>(w,at,s)",
+        ),
+        (
+            18,
+            "float[FROZEN,3,8] x, float[4,8,8] w",
+            """s = Constant<value_ints=[THRICE,8]>() f = Reshape(x,s)
+            g = Constant<value_ints=[0,1,2,3]>() p = Gather<axis=1>(f,g)
+            y = com.microsoft.MoE<k=2,activation_type="relu">(x,p,w,,w)""",
+        ),
     ],
 )
 @pytest.mark.parametrize("frozen", [1, 2])
-def test_operators_of_later_opsets(reshaped, opset, inputs, body, frozen):
+def test_operators_of_later_opsets_and_of_onnx_runtime(tmp_path, opset, inputs, body, frozen):
     text = filled(f"({inputs}) => (float[] y) {{ {body} }}", frozen)
-    assert assert_same_rows(*reshaped(text, opset), frozen) == [0]
+    original, output = save(tmp_path, text, opset), tmp_path / "out.onnx"
+    dims64.reshape(original, output, batch=True, verify=False)
+    assert assert_same_rows(original, output, frozen) == [0]
 
 
 def test_every_blocking_node_is_listed(reshaped):

@@ -7,7 +7,7 @@ from onnx import FunctionProto, ModelProto, NodeProto
 
 from dims64.analysis.node import node_name
 from dims64.rewrite.findings import Change
-from dims64.rewrite.graphs import all_nodes, names_read, set_nodes, subgraphs
+from dims64.rewrite.graphs import all_nodes, names_given, names_read, set_nodes, subgraphs
 
 
 class _Call(NamedTuple):
@@ -80,7 +80,7 @@ def _unchanged_span(call: _Call, nodes: list[NodeProto], model: ModelProto) -> s
     """Where the body lies, if it is whole, in one piece, and read only through the outputs."""
     producers = {name: node for node in nodes for name in node.output if name}
     body = list(_body(call.node, producers))
-    given = {*producers, *(each.name for each in (*model.graph.input, *model.graph.initializer))}
+    given = {*producers, *names_given(model.graph)}
     if {each.SerializeToString() for each in body} != call.body or {*call.node.input} - given - {
         ""
     }:

@@ -65,7 +65,7 @@ def quantized_concat(node: Node) -> Shape:
 
 
 @rule("com.microsoft::QLinearAveragePool", "pools {0}")
-def quantized_pool(node: Node) -> list[Output]:
+def quantized_pool(node: Node) -> Output | list[Output]:
     if node.integer("channels_last", 0):
         raise UnsupportedError("its channels come last")
     return pool(node)

@@ -221,7 +221,7 @@ def _may_be_adaptive(extent: Extent, kernel: int, is_in_pyramid: bool) -> bool:
 def _is_in_pyramid(tracer: "Tracer", node: NodeProto) -> bool:
     """Whether other averages are taken of the same map, or this one has nothing to average."""
     if max(kernel := attribute(node, "kernel_shape")) == 1:
-        return max(attribute(node, "strides", [1])) == 1
+        return bool(max(attribute(node, "strides", [1])) == 1)
     return node.op_type == "AveragePool" and any(
         other.input[:1] == node.input[:1] and attribute(other, "kernel_shape") != kernel
         for other in tracer.source.model.graph.node

@@ -83,9 +83,9 @@ class Tracer:
     def at_frozen(self, extent: Extent, times: int = 1) -> Extent:
         return plain(TDim(extent).substitute({name: n * times for name, n in self.frozen.items()}))
 
-    def frozen_extents(self) -> set[Extent]:
+    def frozen_extents(self) -> set[int]:
         """What the extents that have varied so far were in the original."""
-        return {extent for _, extent in self.seen}
+        return {extent for _, extent in self.seen if isinstance(extent, int)}
 
     def needed_nodes(self) -> list[NodeProto]:
         """Those of the repaired graph that an output needs."""

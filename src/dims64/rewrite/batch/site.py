@@ -60,7 +60,7 @@ class Scope(Protocol):
     def as_rows(self, tensor: Tensor, layout: Layout, broadcasts: bool = False) -> Tensor: ...
     def follow(self, graph: GraphProto, inputs: Mapping[str, Layout]) -> list[Tensor]: ...
     def checkpoint(self) -> Callable[[], None]: ...
-    def spans_dynamic_batch(self, name: str, axis: int) -> bool: ...
+    def dynamic_shape(self, name: str) -> Shape | None: ...
 
 
 class Carrier(NamedTuple):
@@ -204,7 +204,9 @@ class Site:
 
     def require_frozen(self, index: int, axis: int) -> None:
         """For a rule that keeps within a row what the node does along this axis."""
-        if self.scope.spans_dynamic_batch(self.node.input[index], axis):
+        name = self.node.input[index]
+        shape, layout = self.scope.dynamic_shape(name), self.scope.tensor(name).layout
+        if shape and layout and shape[axis] == layout.extent(self.mover.batch):
             raise BlockedError(f"{MIXES}; if it is meant for one row, pin the batch at 1 first")
 
     def _carriers(

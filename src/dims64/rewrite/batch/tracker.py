@@ -7,7 +7,7 @@ from onnx import GraphProto, NodeProto, helper
 from dims64.analysis import Analysis
 from dims64.analysis.node import node_name
 from dims64.analysis.result import tensor_facts
-from dims64.analysis.tensor import Ratio
+from dims64.analysis.tensor import Ratio, Shape
 from dims64.rewrite.batch import rules  # noqa: F401  (importing them registers them)
 from dims64.rewrite.batch.baked import narrowed, one_row
 from dims64.rewrite.batch.layout import Layout, Tensor
@@ -80,12 +80,9 @@ class Tracker:
 
         return restore
 
-    def spans_dynamic_batch(self, name: str, axis: int) -> bool:
-        """Whether the original already takes any number of rows, and has them on this axis."""
-        fact, tensor = self._dynamic.get(name), self.rows.get(name)
-        if fact is None or fact.shape is None or tensor is None or tensor.layout is None:
-            return False
-        return fact.shape[axis] == tensor.layout.extent(self.mover.batch)
+    def dynamic_shape(self, name: str) -> Shape | None:
+        """In the original, with a symbol for the batch. None unless that takes any batch."""
+        return self._dynamic[name].shape if name in self._dynamic else None
 
     def _counts_rows(self, name: str) -> bool:
         """Whether the original, which takes any batch, computes these floats from its size."""

@@ -117,5 +117,5 @@ def loss(site: Site) -> None:
     if site.attribute("reduction", "mean") != "none":
         raise BlockedError("gives one loss for the whole batch")
     scores = free_except(site.rank(), [1])
-    targets = [label for label in scores if label is not None]
+    targets: list[int | None] = [label for label in scores if label is not None]
     site.align({0: scores, 1: targets}, [targets, scores][: len(site.node.output)])

@@ -99,6 +99,9 @@ def linear(site: Site) -> None:
         site.step = plain((left + right) * _factor(site, int(left != 0)))
     else:
         site.step = plain(left + right if site.operator == "Add" else left - right)
+        # A row's number leaves no room for an index of its own, so data would lead to another row.
+        if site.step == 1 and site.source.facts[site.node.input[int(left != 0)]].from_data:
+            raise BlockedError(_BY_PLACE)
 
 
 def _factor(site: Site, index: int) -> Extent:

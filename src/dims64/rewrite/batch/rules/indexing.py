@@ -1,6 +1,6 @@
 """Gathers and scatters. One that indexes the batch axis needs an offset for each row."""
 
-from dims64.analysis.tensor import count
+from dims64.analysis.tensor import count, numbers
 from dims64.rewrite.batch.layout import STACKED, Layout, Tensor, quotient
 from dims64.rewrite.batch.offsets import (
     OTHER_ROWS,
@@ -25,6 +25,8 @@ def gather(site: Site) -> None:
     if data.layout and (site.has_rows(1) or (on_rows and site.frozen > 1)):
         _gather_own_rows(site, axis)
     elif on_rows and data.shape[axis] == 1 and count(site.shape(1)) == 1:
+        if numbers(site.scope.dynamic_shape(site.node.input[1])) is not None:
+            site.require_frozen(0, axis)  # one row is picked, however many there are
         as_reshape(site, prefers_stack=True)
     else:
         own, picked = free_except(site.rank(), [axis]), [f"index {i}" for i in range(rank)]

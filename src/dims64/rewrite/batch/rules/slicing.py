@@ -7,7 +7,9 @@ from dims64.rewrite.batch.layout import Layout, Tensor, quotient
 from dims64.rewrite.batch.rules.along_axes import shift_axis
 from dims64.rewrite.batch.rules.reshaping import SIZES_MADE_DYNAMIC, carry_step
 from dims64.rewrite.batch.site import MIXES, Site, free_except, rule
+from dims64.rewrite.batch.size_at_export import LARGE_BATCH
 from dims64.rewrite.findings import BlockedError
+from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import Extent, total
 
 
@@ -163,6 +165,10 @@ def _leave_out(site: Site, axes: Sequence[int], axis: object) -> None:
     bounds = [site.source.extents(name) for name in site.node.input[1:3]]
     if bounds == [[0], [INT64_MAX]]:
         return
+    layout, result = site.layouts[0], site.scope.dynamic_shape(site.node.output[0])
+    large = dict.fromkeys(site.mover.batch.symbols, LARGE_BATCH)
+    if layout and result and TDim(result[layout.axis]).substitute(large) == 1:
+        site.require_frozen(0, layout.axis)  # one row is picked, however many there are
     site.change = "Slice's bounds"
     if not kept:
         site.become("Identity", site.operands[0].name)
