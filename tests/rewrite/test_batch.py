@@ -117,6 +117,10 @@ ANY_BATCH = {
         <int64[1] one={1}, int64 rank={2}, int64[1] flat={2}> { n = Shape<start=1>(x)
         values = Concat<axis=0>(one,n) h = OneHot(one,rank,values) r = Reshape(h,flat)
         y = Tile(x,r) }""",
+    "indices broadcast by adding them": """(float[FROZEN,3] x) => (float[FROZEN] y)
+        <int64 zero={0}, int64 stop={FROZEN}, int64 one={1}> { rows = Range(zero,stop,one)
+        best = ArgMax<axis=1,keepdims=0>(x) both = Add(rows,best) s = Shape(both)
+        m = Gather<axis=1>(x,one) y = Expand(m,s) }""",
     "pooled as channels": """(float[FROZEN,6] x) => (float[1,FROZEN,3] y) <int64[1] z={0}> {
         u = Unsqueeze(x,z) y = MaxPool<kernel_shape=[2],strides=[2]>(u) }""",
     "masked fill": """(float[FROZEN,3,2] x, bool[FROZEN,3] mask) => (float[FROZEN,3,2] y)

@@ -5,9 +5,12 @@ from dims64.core.element_types import BY_ONNX_CODE
 from dims64.rewrite.batch.layout import Tensor
 from dims64.rewrite.batch.site import ALL, Site, free_except, rule
 from dims64.rewrite.findings import BlockedError
+from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import Extent, plain, volume
 
 _BY_PLACE = "computes with a row's place in the batch"
+_ANY_ROW = TDim.symbol("any row")
+"""A step that fits no tensor, so that only the shape of such indices may be read."""
 
 
 @rule(
@@ -101,7 +104,7 @@ def linear(site: Site) -> None:
         site.step = plain(left + right if site.operator == "Add" else left - right)
         # A row's number leaves no room for an index of its own, so data would lead to another row.
         if site.step == 1 and site.source.facts[site.node.input[int(left != 0)]].from_data:
-            raise BlockedError(_BY_PLACE)
+            site.step = _ANY_ROW
 
 
 def _factor(site: Site, index: int) -> Extent:
