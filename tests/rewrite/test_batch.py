@@ -392,6 +392,17 @@ def test_a_branch_that_cannot_be_run_for_all_rows_is_refused(reshaped, other):
     assert caught.value.nodes == ("choice",)
 
 
+@pytest.mark.parametrize(("other", "is_alike"), [(2e-7, True), (1e-3, False)])
+def test_rows_of_a_folded_constant_may_differ_by_rounding_only(reshaped, other, is_alike):
+    text = f"""g (float[2,3] x) => (float[2,3] y)
+        <float[2,3] c={{-1e9,-1e9,0,-1e9,-1e9,{other}}}> {{ y = Add(x,c) }}"""
+    if is_alike:
+        assert assert_same_rows(*reshaped(text), 2) == [0]
+    else:
+        with pytest.raises(ReshapeError, match="differs from row to row"):
+            reshaped(text)
+
+
 def test_a_baked_constant_keeps_one_row(reshaped):
     text = """g (float[3,1,2] x) => (float[3,2,2] y) <float[3,1,2] token={1,2,1,2,1,2}> {
         y = Concat<axis=1>(token,x) }"""

@@ -7,7 +7,7 @@ import numpy as np
 from dims64.rewrite.batch.layout import Layout, Step
 from dims64.rewrite.source import Array
 
-_ROUNDING = 1e-6
+_ROUNDING = 4e-6
 """A folded constant's rows may have been computed by different lanes of one kernel."""
 
 
@@ -24,7 +24,11 @@ def one_row(array: Array, layout: Layout, frozen: int) -> tuple[Array, Step] | N
     """The first row, and the step from each row to the next. None if rows differ otherwise."""
     rows = rows_of(array, layout.axis, int(layout.outer), frozen)
     if array.dtype.kind == "f":
-        return (rows[0], 0) if np.allclose(rows, rows[0], _ROUNDING, 0, equal_nan=True) else None
+        # A sum that nearly cancels keeps the rounding of its terms, which are of the usual size.
+        sizes = np.abs(rows[0][np.isfinite(rows[0])])
+        usual = min(float(np.median(sizes)), 1) if sizes.size else 0
+        are_alike = np.allclose(rows, rows[0], _ROUNDING, _ROUNDING * usual, equal_nan=True)
+        return (rows[0], 0) if are_alike else None
     if (rows == rows[0]).all():
         return rows[0], 0
     if array.dtype.kind != "i":
