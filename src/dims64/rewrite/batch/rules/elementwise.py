@@ -5,20 +5,42 @@ from dims64.core.element_types import BY_ONNX_CODE
 from dims64.rewrite.batch.layout import Tensor
 from dims64.rewrite.batch.site import ALL, Site, free_except, rule
 from dims64.rewrite.findings import BlockedError
+from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import Extent, plain, volume
 
 _BY_PLACE = "computes with a row's place in the batch"
+_ANY_ROW = TDim.symbol("any row")
+"""A step that fits no tensor, so that only the shape of such indices may be read."""
 
 
 @rule(
     """Abs Acos Acosh Asin Asinh Atan Atanh Bernoulli BitwiseNot Ceil Celu Cos Cosh Dropout Elu
     Erf Exp Floor Gelu HardSigmoid HardSwish IsInf IsNaN LeakyRelu Log Mish Neg Not RandomNormalLike
     RandomUniformLike Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt
-    Swish Tan Tanh ThresholdedRelu com.microsoft::Gelu com.microsoft::QuickGelu"""
+    Swish Tan Tanh ThresholdedRelu BitCast Expm1 Log1p ParametricSoftplus ScaledTanh
+    com.microsoft::Gelu com.microsoft::QuickGelu com.microsoft::QLinearLeakyRelu
+    com.microsoft::QLinearSigmoid"""
 )
 def unary(site: Site) -> None:
     labels = free_except(site.rank())
     site.align({0: labels}, [labels] * len(site.node.output), stacks=True)
+
+
+@rule("RandomNormal RandomUniform")
+def noise(site: Site) -> None:
+    """Their shape is an attribute, so each becomes the operator that takes one from a tensor."""
+    assert site.wanted is not None  # they have no inputs that rows could reach
+    sizes = site.editor.vector(site.wanted.shape(site.result_shape(), site.mover.batch))
+    site.operator += "Like"
+    site.set_input(0, site.editor.add("ConstantOfShape", sizes))
+    site.attributes["shape"] = None
+    site.layouts, site.change = [site.wanted], "drawn for each row"
+
+
+@rule("GeGLU SwiGLU")
+def gated(site: Site) -> None:
+    labels = free_except(site.rank())
+    site.align({0: labels, 1: labels}, [labels], stacks=True)
 
 
 @rule("Clip")
@@ -80,6 +102,9 @@ def linear(site: Site) -> None:
         site.step = plain((left + right) * _factor(site, int(left != 0)))
     else:
         site.step = plain(left + right if site.operator == "Add" else left - right)
+        # A row's number leaves no room for an index of its own, so data would lead to another row.
+        if site.step == 1 and site.source.facts[site.node.input[int(left != 0)]].from_data:
+            site.step = _ANY_ROW
 
 
 def _factor(site: Site, index: int) -> Extent:
@@ -100,14 +125,9 @@ def original_shape(site: Site) -> None:
     site.results = [Tensor(name, site.result_shape())]
 
 
-@rule(
-    """QuantizeLinear DequantizeLinear com.microsoft::QuantizeLinear com.microsoft::DequantizeLinear
-    trt::TRT_FP8QuantizeLinear trt::TRT_FP8DequantizeLinear"""
-)
-def quantize(site: Site) -> None:
-    if site.attribute("block_size"):
-        raise BlockedError("has a scale for each block of the frozen batch")
-    axes = [] if count(site.shape(1)) == 1 else [site.axis(1)]
-    labels = free_except(site.rank(), axes)
-    if site.align({0: labels}, [labels], stacks=True).is_stacked and axes:
-        site.attributes["axis"] = axes[0] + 1
+@rule("EyeLike")
+def eye_like(site: Site) -> None:
+    """It reads only a shape and a type, so its result is the same for all rows."""
+    dtype = site.source.facts[site.node.output[0]].dtype
+    site.set_input(0, site.editor.add("ConstantOfShape", site.editor.vector(site.shape())))
+    site.attributes["dtype"], site.layouts = dtype and dtype.onnx_code, [None]

@@ -7,7 +7,9 @@ from dims64.rewrite.batch.layout import Layout, Tensor, quotient
 from dims64.rewrite.batch.rules.along_axes import shift_axis
 from dims64.rewrite.batch.rules.reshaping import SIZES_MADE_DYNAMIC, carry_step
 from dims64.rewrite.batch.site import MIXES, Site, free_except, rule
+from dims64.rewrite.batch.size_at_export import LARGE_BATCH
 from dims64.rewrite.findings import BlockedError
+from dims64.symbolic import TDim
 from dims64.symbolic.arithmetic import Extent, total
 
 
@@ -96,6 +98,33 @@ def split_to_sequence(site: Site) -> None:
         shift_axis(site, axis)
 
 
+@rule("SequenceConstruct")
+def sequence_construct(site: Site) -> None:
+    shapes = zip(*(tensor.shape for tensor in site.operands.values()), strict=False)
+    labels = [axis if len(set(extents)) == 1 else None for axis, extents in enumerate(shapes)]
+    if any(site.rank(index) != len(labels) for index in site.operands):
+        raise BlockedError("holds tensors of several ranks")
+    site.align(dict.fromkeys(site.operands, labels), [labels])
+
+
+@rule("SequenceLength")
+def sequence_length(site: Site) -> None:
+    site.layouts = [None]
+
+
+@rule("ConcatFromSequence")
+def concat_from_sequence(site: Site) -> None:
+    layout, is_new = site.operands[0].layout, site.attribute("new_axis", 0)
+    axis = site.axis(0, site.rank() + is_new)
+    if layout is None or (not is_new and layout.axis - layout.added == axis):
+        raise BlockedError("joins a sequence along the batch axis")
+    if layout.added:
+        shift_axis(site, axis)
+    site.layouts = [
+        layout._replace(axis=layout.axis + (is_new and axis <= layout.axis - layout.added))
+    ]
+
+
 @rule("SequenceAt")
 def sequence_at(site: Site) -> None:
     site.require_shared([1])
@@ -136,6 +165,10 @@ def _leave_out(site: Site, axes: Sequence[int], axis: object) -> None:
     bounds = [site.source.extents(name) for name in site.node.input[1:3]]
     if bounds == [[0], [INT64_MAX]]:
         return
+    layout, result = site.layouts[0], site.scope.dynamic_shape(site.node.output[0])
+    large = dict.fromkeys(site.mover.batch.symbols, LARGE_BATCH)
+    if layout and result and TDim(result[layout.axis]).substitute(large) == 1:
+        site.require_frozen(0, layout.axis)  # one row is picked, however many there are
     site.change = "Slice's bounds"
     if not kept:
         site.become("Identity", site.operands[0].name)
@@ -184,6 +217,24 @@ def pad(site: Site) -> None:
         site.attributes["pads"] = [0, *before, 0, *after]
 
 
+@rule("CenterCropPad")
+def center_crop(site: Site) -> None:
+    own, shape = site.shape(), site.result_shape()
+    axes = [axis % len(own) for axis in site.attribute("axes", range(len(own)))]
+    labels = free_except(len(own), [axis for axis in axes if own[axis] != shape[axis]])
+    site.align({0: labels}, [labels])
+    _set_sizes(site, 1, axes)
+
+
+def _set_sizes(site: Site, index: int, axes: Sequence[int]) -> None:
+    """For an input that holds the result's extents on these axes."""
+    (layout,) = site.layouts
+    if layout and layout.axis in axes:
+        sizes = layout.shape(site.result_shape(), site.mover.batch)
+        site.set_input(index, site.editor.vector([sizes[axis] for axis in axes]))
+        site.change = SIZES_MADE_DYNAMIC
+
+
 @rule("Resize Upsample")
 def resize(site: Site) -> None:
     own, shape = site.shape(), site.result_shape()
@@ -197,11 +248,8 @@ def resize(site: Site) -> None:
     # Runtimes interpolate only along the inner axes, so the rows stay out of those.
     labels = free_except(len(own), changed | set(range(2, len(own))))
     site.align({0: labels}, [labels])
-    (layout,) = site.layouts
-    if has_sizes and layout and layout.axis in axes:
-        sizes = layout.shape(shape, site.mover.batch)
-        site.set_input(3, site.editor.vector([sizes[axis] for axis in axes]))
-        site.change = SIZES_MADE_DYNAMIC
+    if has_sizes:
+        _set_sizes(site, 3, axes)
 
 
 def _scales(site: Site) -> Sequence[object]:
