@@ -229,7 +229,7 @@ def test_a_warning_beside_trtexecs_shapes_adds_a_formula(tmp_path):
 
 def test_a_step_that_misses_the_max_gets_sizes_that_run(tmp_path):
     advice, followed = follow(save_graph(tmp_path, CHUNKED), ["--dim", "T=240:720:1080:32"])
-    assert (read_dim(advice.split()[1])[1].to_json()["step"], followed.status) == (32, 0)
+    assert (advice, followed.status) == ("--dim T=224:736:1088:32", 0)
 
 
 def test_an_axis_that_was_left_out_is_offered_its_formula(tmp_path):

@@ -19,6 +19,7 @@ SCRAMBLED = """g (float[N,3,4] x) => (float[N,6,2] y) <int64[3] s={1,-1,2}> {
 CONV = "g (float[1,2,4] x) => (float[1,1,4] y) <float[1,2,1] w={1,2}> { y = Conv(x,w) }"
 ATTENDS = """g (float[N,S,4] x, float[N,S,4] memory) => (float[N,S,4] y) {
     k = Transpose<perm=[0,2,1]>(memory) w = MatMul(x,k) y = MatMul(w,memory) }"""
+HEADS = "g (float[N,S,8] x) => (float[] y) <int64[4] s={0,6,2,4}> { y = Reshape(x,s) }"
 TWO_LENGTHS = (
     "--minShapes=x:1x1x4,memory:1x8x4 --optShapes=x:2x1x4,memory:2x64x4 "
     "--maxShapes=x:8x1x4,memory:8x256x4"
@@ -38,6 +39,7 @@ def offered(result):
         (FLAT, "--dim x[0]=1:2:8", ()),
         (FLAT, "--minShapes=x:1x3x4x4 --optShapes=x:2x3x4x4 --maxShapes=x:8x3x4x4", ()),
         (CONV, "--dim x[2]=4:8:16", ()),
+        (HEADS, "--dim N=1:2:4 --dim S=1:6:32", ()),
         (TOKEN, "--dim N=1:2:8", ("tile", "'repeats'")),
         (SCRAMBLED, "--dim N=1:2:8", ("fold", "[N, 6, 2]", "[1, 6*N, 2]")),
         (ATTENDS, TWO_LENGTHS, ()),

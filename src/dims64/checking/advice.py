@@ -54,12 +54,12 @@ class Adviser:
 
     def for_missed_steps(self, review: Review) -> Axes | None:
         """Ranges whose steps reach their opt and max, at sizes that run."""
-        axes = axes_of(review)
-        for name, given in review.resolution.off_step.items():
-            axes[name] = _snapped(given, given.step, given.min)
-        tried = self._reviewer.review(Profile(axes))
-        if tried.passes:
-            return axes
+        missed = review.resolution.off_step.items()
+        for from_zero in (False, True):
+            snapped = {n: _snapped(r, r.step, 0 if from_zero else r.min) for n, r in missed}
+            tried = self._reviewer.review(Profile(axes := axes_of(review) | snapped))
+            if tried.passes:
+                return axes
         found = [] if tried.faults else self.for_refusals(tried)
         return found[0] if len(found) == 1 else None
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from dims64.analysis import Analysis, Unseen, for_ranges
-from dims64.checking.advice_text import advice_on_gaps, advice_on_refusals
+from dims64.checking.advice_text import advice_on_gaps, advice_on_refusals, advice_on_steps
 from dims64.checking.buffers import input_buffer, output_buffer, read_formats
 from dims64.checking.engine_check import EngineCheck
 from dims64.checking.frozen import FrozenSizes
@@ -74,7 +74,8 @@ def check_model(
     advice = frozen.with_advice(advice_on_refusals(reviewer, reviews))
     for index, review in enumerate(reviews):
         label = profile_label(profiles, index)
-        faults += (label + fault for fault in frozen.faults(review))
+        own = [label + fault for fault in frozen.faults(review)]
+        faults += [*own[:-1], *(last + advice_on_steps(reviewer, review) for last in own[-1:])]
         (notes if force else faults).extend(
             _messages(label, review.refusals, advice.get(index, ""))
         )

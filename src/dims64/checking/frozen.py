@@ -196,9 +196,8 @@ class FrozenSizes:
         return TDim(size) in extents and symbol not in extents
 
     def _offer_for_axis(self, name: str) -> str:
-        if all(place.position == 0 for place in self._signature.places[name]) or is_batch_name(
-            name
-        ):
+        is_first = all(place.position == 0 for place in self._signature.places[name])
+        if is_first or is_batch_name(name):
             return self._offer(True, {}, {}, must_free=name)
         asked = [each.axes[name] for each in self._resolutions if name in each.axes]
         return self._offer(False, {name: name}, {name: asked[-1]} if asked else {})

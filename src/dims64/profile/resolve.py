@@ -165,7 +165,7 @@ class Resolution:
                     f"give ranges for {listing(names)}" if names else "it needs no range"
                 )
         if not self._places:
-            return f"there is no axis {key!r}: no input has a dynamic axis, so drop this range"
+            return f"there is no axis {key!r}: no input has a dynamic axis"
         return f"there is no axis {key!r}; {choices(key, self._places)}"
 
     def _read_inputs(self) -> None:

@@ -55,8 +55,10 @@ def analyzed(proto: ModelProto, path: Path, sizes: Mapping[str, int] | None = No
 
 
 def sizes_taken(analysis: Analysis, axis: str) -> SizeSet:
-    """What the conditions on one axis alone leave of its sizes."""
-    return accepted_sizes(analysis.conditions, {axis: range(1, MAX_EXTENT + 1)}).axes[axis].sizes
+    """What the conditions on one axis alone leave of its sizes, where no axis is empty."""
+    axes = {axis}.union(*(shape.symbols for shape in analysis.inputs.values()))
+    domains = dict.fromkeys(sorted(axes), range(1, MAX_EXTENT + 1))
+    return accepted_sizes(analysis.conditions, domains).axes[axis].sizes
 
 
 def frozen_size(analysis: Analysis, axis: str) -> int | None:
