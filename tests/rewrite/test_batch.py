@@ -71,6 +71,14 @@ ANY_BATCH = {
         y = Scan(start,x) <num_scan_inputs=1, scan_input_axes=[1],
             body = b (float[FROZEN,2] h, float[FROZEN,2] e) => (float[FROZEN,2] k) {
             t = Tanh(h) k = Add(t,e) }> }""",
+    "scan that collects": """(float[FROZEN,3,2] x) => (float[] y, float[] z, float[] w)
+        <int64[2] s={FROZEN,2}> {
+        start = ConstantOfShape(s)
+        last, y, a, b = Scan(start,x) <num_scan_inputs=1, scan_input_axes=[1],
+            scan_output_axes=[1,0,-1], body = b (float[FROZEN,2] h, float[FROZEN,2] e) =>
+            (float[FROZEN,2] k, float[FROZEN,2] p, float[FROZEN,2] q, float[FROZEN,2] r) {
+            k = Add(h,e) p = Tanh(k) q = Neg(k) r = Abs(k) }>
+        z = Transpose<perm=[1,0,2]>(a) w = Relu(b) }""",
     "function on rows and on weights": """(float[FROZEN,2,2] x) => (float[FROZEN,4] y)
         <float[1,2,2] w={1,2,3,4}> { a = local.flat(x) b = local.flat(w) y = Add(a,b) }
         <domain: "local", opset_import: ["" : 18]>

@@ -168,7 +168,7 @@ class FrozenSizes:
         if not taken or len(taken) > 1 + (1 in taken):
             return None
         wrong = [size for size in review.resolution.axes[name] if size not in taken]
-        own = [each for each in self._analysis.conditions if each.symbols == {name}]
+        own = self._accepted.axes[name].causes
         broken = first_broken(own, {name: wrong[-1]}) if wrong else None
         return broken.node if broken else None
 

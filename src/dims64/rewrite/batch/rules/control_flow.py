@@ -97,8 +97,8 @@ def loop(site: Site) -> None:
 @rule("Scan")
 def scan(site: Site) -> None:
     count, body = site.attribute("num_scan_inputs"), site.attribute("body")
-    if site.editor.opset < 9 or any(site.attribute("scan_output_axes", ())):
-        raise BlockedError("collects its outputs in a way that rows cannot be followed through")
+    if site.editor.opset < 9:
+        raise BlockedError("is of opset 8, where it has a batch of its own")
     states, scanned = range(len(site.node.input) - count), {}
     for index, axis in enumerate(site.attribute("scan_input_axes", [0] * count), len(states)):
         tensor = site.operands[index]
@@ -113,7 +113,15 @@ def scan(site: Site) -> None:
             site.operands[index] = site.mover.move(tensor, layout)
         scanned[body.input[index].name] = layout._replace(axis=layout.axis - (layout.axis > axis))
     results = _follow_body(site, states, scanned, first_state=0)
-    _collect(site, results[len(states) :])
+    collected, new_axes = results[len(states) :], []
+    axes = site.attribute("scan_output_axes", [0] * len(collected))
+    for tensor, axis in zip(collected, axes, strict=True):
+        layout = tensor.layout
+        new_axes.append(axis % (len(tensor.shape) + 1) + (layout.added if layout else 0))
+        moved = layout and layout._replace(axis=layout.axis + (layout.axis >= new_axes[-1]))
+        site.layouts.append(moved)
+    if new_axes != list(axes):
+        site.attributes["scan_output_axes"] = new_axes
 
 
 def _follow_body(
