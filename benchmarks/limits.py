@@ -31,7 +31,10 @@ def time_calls(model, leave_out):
             def __init__(self, analysis, *_):
                 self.analysis = self.with_limits = analysis
 
-            messages, findings = (lambda *_: ([], [])), dict
+            index_bounds = unused_inputs = largest_tensors = fixed_axes = ()
+
+            def messages(self, _):
+                return [], []
 
         checking.EngineCheck = Nothing
     times = []

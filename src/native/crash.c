@@ -2,12 +2,15 @@
    handlers run only once the faulting code has returned, which it never does. */
 #include <Python.h>
 #include <signal.h>
+#include <stdlib.h>
 
 #ifdef _WIN32
 #include <io.h>
 #include <windows.h>
+#define write_bytes _write
 #else
 #include <unistd.h>
+#define write_bytes write
 #endif
 
 enum { STREAMS = 2, CRASHED = 1 };
@@ -19,7 +22,8 @@ static void exit_with_last_words(int number) {
     (void)number;
     for (int stream = 0; stream < STREAMS; stream++) {
         PyObject *words = last_words[stream];
-        if (write(stream + 1, PyBytes_AS_STRING(words), (unsigned)PyBytes_GET_SIZE(words)) < 0)
+        const unsigned size = (unsigned)PyBytes_GET_SIZE(words);
+        if (size && write_bytes(stream + 1, PyBytes_AS_STRING(words), size) < 0)
             continue; /* the stream is closed, and the status must still say what happened */
     }
     _exit(CRASHED);

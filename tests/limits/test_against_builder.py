@@ -73,7 +73,7 @@ def test_other_types_sources_and_dynamic_axes_of_each_operator(builder):
 def test_the_builder_refuses_a_model_for_each_row_that_says_so(builder):
     """A row that a release has outgrown fails here, and so does one that nothing tries."""
     target = read_target(INSTALLED)
-    rows = [*table.OF_NODES, *table.TYPES, *table.BYTES]
+    rows = [*table.OF_NODES, *table.TYPES, *table.OF_8_BITS]
     rows += (each for each in vars(table).values() if isinstance(each, Limit))
     untried = {row for row in rows if (verdict := row.verdict(target)) and verdict.is_error}
     cases = [*written_cases(), *operator_cases()]

@@ -1,20 +1,30 @@
 """Models to ask the builder about: onnx's operator cases, and variants of them.
 
-A variant changes one thing: an element type, where an input comes from, or which axis is dynamic.
+A variant changes one thing: an element type, where an input comes from, which axis is dynamic, an
+attribute, a rank or the opset.
 """
 
+import re
 import warnings
 from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
 import onnx
+import onnxruntime
 from analysis.sweeping import analyze_proto
 from analysis.test_operator_cases import as_array, prepared
 from onnx import TensorProto, helper, numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
 TYPES = "FLOAT FLOAT16 BFLOAT16 DOUBLE INT8 UINT8 INT32 INT64 BOOL FLOAT8E4M3FN".split()  # noqa: SIM905
+RANK_CHANGES = {
+    "as a scalar": lambda array: array.flat[0],
+    "as a vector": np.ravel,
+    "with an axis less": lambda array: array[..., 0],
+    "with an axis more": lambda array: array[..., None],
+    "at rank 8": lambda array: array.reshape(array.shape + (1,) * (8 - array.ndim)),
+}
 
 
 @dataclass(frozen=True)
@@ -104,11 +114,58 @@ class Seed:
     def with_source(self, name, source):
         return replace(self, sources=self.sources | {name: source})
 
+    @property
+    def schema(self):
+        version = max(each.version for each in self.opsets if not each.domain)
+        return onnx.defs.get_schema(self.node.op_type, version)
+
+    def runs(self):
+        """Whether ONNX Runtime runs it. Only then is a failed build one of TensorRT's limits."""
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level, options.intra_op_num_threads = 4, 1
+        model = self.case("").model
+        model.ir_version = 10
+        feeds = {name: a for name, a in self.arrays.items() if self.sources[name] == "input"}
+        try:
+            onnx.shape_inference.infer_shapes(model, strict_mode=True)
+            onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+        except Exception:  # ONNX Runtime's errors share no other base
+            return False
+        return True
+
+    def with_attribute(self, name, value):
+        node = onnx.NodeProto()
+        node.CopyFrom(self.node)
+        kept = [each for each in self.node.attribute if each.name != name]
+        del node.attribute[:]
+        node.attribute.extend([*kept, helper.make_attribute(name, value)])
+        return replace(self, node=node)
+
+    def other_forms(self):
+        """Labels and seeds with another attribute, rank or opset. Not all are valid."""
+        own = {each.name: helper.get_attribute_value(each) for each in self.node.attribute}
+        first = next(iter(self.arrays.values()), np.zeros(()))
+        for name, attribute in sorted(self.schema.attributes.items()):
+            for value in _values_of(attribute, own.get(name), first.ndim):
+                yield f"{name}={value}", self.with_attribute(name, value)
+        for label, change in RANK_CHANGES.items():
+            alike = {n: a for n, a in self.arrays.items() if a.shape == first.shape and a.size}
+            if alike and first.ndim:
+                changed = {name: np.asarray(change(array)) for name, array in alike.items()}
+                yield label, replace(self, arrays=self.arrays | changed)
+        for each in onnx.defs.get_all_schemas_with_history():
+            is_older = 7 <= each.since_version < self.schema.since_version
+            if each.name == self.node.op_type and not each.domain and is_older:
+                opsets = [helper.make_opsetid("", each.since_version)]
+                yield f"opset {each.since_version}", replace(self, opsets=opsets)
+
+    def form_variants(self):
+        return (seed.case(label) for label, seed in self.other_forms() if seed.runs())
+
     def type_variants(self):
         if self.node.op_type == "Scan":  # its body would need the new types too
             return
-        version = max(each.version for each in self.opsets if not each.domain)
-        schema = onnx.defs.get_schema(self.node.op_type, version)
+        schema = self.schema
         formal = [each.type_str for each in schema.inputs]
         formal += formal[-1:] * len(self.node.input)
         for constraint in schema.type_constraints:
@@ -148,6 +205,25 @@ class Seed:
                         yield case
 
 
+def _values_of(attribute, own, rank):
+    """Values to try. The words that a string may be are among those of its description."""
+    kinds = onnx.defs.OpSchema.AttrType
+    if attribute.type == kinds.INT:
+        return [value for value in (-1, 0, 1, 2, 3) if value != own]
+    if attribute.type == kinds.FLOAT:
+        return [0.0, -1.5]
+    if attribute.type == kinds.STRING:
+        quoted = re.findall(r"""["'`](\w+)["'`]|\b([A-Z_]{3,})\b""", attribute.description)
+        listed = re.findall(
+            r"\b(?:reflect|edge|wrap|reverse|add|mul|max|min)\b", attribute.description
+        )
+        return sorted({*map("".join, quoted), *listed})
+    if attribute.type == kinds.INTS:
+        count = len(own or ()) or max(rank - 2, 1) * (1 + (attribute.name == "pads"))
+        return [[1] * count, [2] * count, [2, *[1] * (count - 1)], [*[0] * (count - 1), 3]]
+    return []
+
+
 @cache
 def seeds():
     """Every case of one node, with all but its first input stored, as exporters write them."""
@@ -167,7 +243,17 @@ def seeds():
 
 
 def variants(builds):
-    """Of one seed for each operator: of those that `builds`, one with most inputs, of floats."""
+    for seed in _best_seeds(builds):
+        yield from (*seed.type_variants(), *seed.source_variants(), *seed.axis_variants())
+
+
+def form_variants(builds):
+    """With other attributes, ranks and opsets."""
+    return (case for seed in _best_seeds(builds) for case in seed.form_variants())
+
+
+def _best_seeds(builds):
+    """One seed for each operator: of those that `builds`, one with most inputs, of floats."""
 
     def preference(seed):
         arrays = list(seed.arrays.values())
@@ -178,4 +264,4 @@ def variants(builds):
     for seed in sorted(seeds(), key=preference):
         if seed.node.op_type not in chosen and builds(seed):
             chosen[seed.node.op_type] = seed
-            yield from (*seed.type_variants(), *seed.source_variants(), *seed.axis_variants())
+    return chosen.values()

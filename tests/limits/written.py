@@ -9,6 +9,7 @@ from pathlib import Path
 from analysis.sweeping import parse
 from limits.variants import Case
 
+GRAPHS = Path(__file__).with_name("graphs.txt")
 _CHOICE = re.compile(r"\{(?:([A-Z]):)?([^{}]*)\}")
 _INITIALIZERS = re.compile(r"(\) => \([^()]*\)\s*)(<[^<>]*>)?")
 
@@ -40,8 +41,8 @@ def graph_text(text):
 
 
 @cache
-def written_cases():
-    lines = Path(__file__).with_name("graphs.txt").read_text().replace("\n    ", " ").splitlines()
+def written_cases(path=GRAPHS):
+    lines = path.read_text().replace("\n    ", " ").splitlines()
     cases = []
     for line in (line for line in lines if line and not line.startswith("#")):
         for label, text in _expanded(line):
@@ -52,5 +53,9 @@ def written_cases():
             ranges = {axis: tuple(map(int, ends.split(":"))) for axis, ends in pairs}
             values = {n: [[v] for v in ranges.pop(n)] for n in list(ranges) if n.islower()}
             model = parse(graph_text(graph), opset)
+            used = {
+                d.dim_param for each in model.graph.input for d in each.type.tensor_type.shape.dim
+            }
+            ranges = {axis: ends for axis, ends in ranges.items() if axis in used}
             cases.append(Case(f"{name} {label}".strip(), model, ranges, values))
     return cases

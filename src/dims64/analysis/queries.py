@@ -94,4 +94,4 @@ def carried_inputs(analysis: Analysis) -> Iterator[tuple[str, str]]:
 
 def all_conditions(analysis: Analysis) -> list[Condition]:
     """With those that a later node's imply, so that the earlier node can be the one blamed."""
-    return analysis._findings.all_conditions()
+    return list(dict.fromkeys((*analysis._findings.all_conditions(), *analysis.conditions)))

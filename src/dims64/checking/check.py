@@ -56,7 +56,6 @@ def check_model(
     inputs = with_given_shapes(model.inputs if inputs is None else inputs, profiles)
     declared = {each.name: each for each in (*model.inputs, *inputs)}
     analysis = Analysis(model, declared, keeps_nodes=True)
-    target = None if model.is_network else target  # the limits are known only for ONNX's operators
     frozen = FrozenSizes(model, analysis, inputs, profiles)
     try:
         checked = _check_analysed(
@@ -141,7 +140,10 @@ def _check_analysed(
             for review in reviews
             for end in review.refused_ends
         ),
-        **engine.findings(),
+        index_bounds=engine.index_bounds,
+        unused_inputs=engine.unused_inputs,
+        largest_tensors=engine.largest_tensors,
+        fixed_axes=engine.fixed_axes,
     )
 
 

@@ -66,10 +66,10 @@ def run(arguments: Namespace) -> None:
         logger.setLevel(logging.DEBUG)
         logger.addHandler(_LogPrinter())
     require_apart(files_written(arguments.output, arguments.timing_cache), arguments.profiles)
-    # As a decorator, it starts in the build's own thread, whose stack it guards too.
-    guarded = reporting_crashes(arguments.model, arguments.output, arguments.json)
+    work = partial(_build, arguments)
+    guarded = reporting_crashes(work, arguments.model, arguments.output, arguments.json)
     with InterruptibleBuild() as interruptible:
-        engine = interruptible.run(lambda progress: guarded(_build)(arguments, progress))
+        engine = interruptible.run(guarded)
         _print_result(engine, arguments)
 
 

@@ -33,7 +33,8 @@ TOOLS: dict[str, Callable[[Checked], str]] = {
 def target_of(tool: str, tensorrt: str | None = None) -> Target:
     """The TensorRT that a tool runs, unless `tensorrt` names another."""
     target = read_target(tensorrt or ("rtx" if tool.endswith("-rtx") else "tensorrt"))
-    return replace(target, falls_back=tool.startswith(("onnxruntime", "torch")))
+    falls_back = tool.startswith(("onnxruntime", "torch"))
+    return replace(target, falls_back=falls_back, fixes_axes=tool in ("triton", "c"))
 
 
 def export(checked: Source, to: str, *, batching: bool = True, prefix: str | None = None) -> str:

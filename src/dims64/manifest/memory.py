@@ -37,6 +37,13 @@ class MemoryUse(Record):
             )
         return tuple(found)
 
+    def may_pass(self, limit: int) -> bool:
+        """Whether it needs more than `limit` bytes, or may if what the caveats say comes true."""
+        largest = self.largest_tensor.nbytes if self.largest_tensor else 0
+        if self.unsized or self.activations is None:
+            return True
+        return self.engine + max(self.activations, largest) + self.buffers > limit
+
     def to_json(self) -> dict[str, Any]:
         """The parts and the total, in bytes, and the caveats."""
         parts = ("engine", "activations", "buffers", "total", "caveats")

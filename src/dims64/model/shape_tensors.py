@@ -1,12 +1,12 @@
 """Finds the tensors whose values decide other tensors' extents: TensorRT's shape tensors."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from dims64.model.schema import ModelProto, NodeProto
 
 # The operands from whose values an operator computes its output's shape.
-_SHAPE_OPERANDS = {
+SHAPE_OPERANDS = {
     "AffineGrid": (1,),
     "BlackmanWindow": (0,),
     "CenterCropPad": (1,),
@@ -35,7 +35,7 @@ _SHAPE_OPERANDS = {
 
 # The operators that TensorRT evaluates on the host while it works out shapes. Past any other, an
 # extent depends on data, and is known only after a run.
-_HOST_OPERATORS = frozenset(
+HOST_OPERATORS = frozenset(
     """Abs Add And Cast Ceil Clip Concat Div Equal Expand Flatten Floor Gather GatherElements
     GatherND Greater GreaterOrEqual Identity Less LessOrEqual Max Min Mod Mul Neg Not Or Pow Range
     Reciprocal ReduceMax ReduceMin ReduceProd ReduceSum Reshape Round Sign Slice Split Sqrt Squeeze
@@ -47,33 +47,35 @@ _MAX_CALL_DEPTH = 32  # the analysis follows no deeper
 _Functions = Mapping[tuple[str, str], list[int]]
 
 
-def shape_deciding_tensors(model: ModelProto) -> set[str]:
+def shape_deciding_tensors(model: ModelProto, through: Container[str] = HOST_OPERATORS) -> set[str]:
     operands: dict[tuple[str, str], list[int]] = {}
     # A function may call one that is defined after it, so repeat until nothing new is found.
     for _ in range(_MAX_CALL_DEPTH):
         found = {}
         for function in model.functions:
-            deciding = _deciding(function.node, operands)
+            deciding = _deciding(function.node, operands, through)
             found[function.domain, function.name] = [
                 index for index, name in enumerate(function.input) if name in deciding
             ]
         if found == operands:
             break
         operands = found
-    return _deciding(model.graph.node, operands)
+    return _deciding(model.graph.node, operands, through)
 
 
-def _deciding(nodes: Iterable[NodeProto], functions: _Functions) -> set[str]:
+def _deciding(
+    nodes: Iterable[NodeProto], functions: _Functions, through: Container[str]
+) -> set[str]:
     sources: defaultdict[str, list[str]] = defaultdict(list)
     pending: list[str] = []
     unvisited = list(nodes)
     while unvisited:
         node = unvisited.pop()
         operator = node.op_type
-        if operator in _HOST_OPERATORS:
+        if operator in through:
             for output in node.output:
                 sources[output] += node.input
-        operands = _SHAPE_OPERANDS.get(operator) or functions.get((node.domain, operator), ())
+        operands = SHAPE_OPERANDS.get(operator) or functions.get((node.domain, operator), ())
         pending += (node.input[index] for index in operands if index < len(node.input))
         if operator == "Loop" and len(node.output) > len(node.input) - 2:
             pending += node.input[:1]  # the trip count is the length of each scan output

@@ -8,6 +8,7 @@ from typing import Any
 from dims64.checking.advice_text import advice_to_replace
 from dims64.core.extents import read_integer
 from dims64.core.text import byte_size, choices
+from dims64.core.warning import warn
 from dims64.errors import BuildError, Dims64Warning, ProfileError, UsageError
 from dims64.manifest import Manifest
 from dims64.profile.checked import Checked
@@ -15,6 +16,7 @@ from dims64.profile.profile import Profile, profile_label
 from dims64.profile.ranges import Range, sizes_at, stepped
 from dims64.profile.resolve import Resolution
 from dims64.profile.resolved import ResolvedProfile
+from dims64.signature.spec import is_batch_name
 from dims64.symbolic.condition import first_broken
 
 MAX_TRIALS = 6
@@ -37,6 +39,10 @@ class MemoryLimit:
         profiles = self._checked.profiles
         over = [index for index, use in enumerate(built.memory) if use.total > self._size]
         if not over:
+            for index, use in enumerate(built.memory):
+                if use.may_pass(self._size):
+                    lines = [f"the engine may need more than {byte_size(self._size)}", *use.caveats]
+                    warn(profile_label(profiles, index) + "\n  ".join(lines))
             return
         faults = [
             f"{profile_label(profiles, index)}the engine needs {built.memory[index]}, "
@@ -86,6 +92,8 @@ class MemoryLimit:
         lowered, manifest = best
         use = max((manifest.memory[index] for index in over), key=lambda use: use.total)
         lines = [f"a build with a lower {axis} needs {use}", *use.caveats]
+        if any(lowered[i].axes[axis].max < profiles[i].axes[axis].min for i in over):
+            lines.insert(0, f"no {axis} within its range was found to fit")
         advice = advice_to_replace(self._checked.signature, lowered, given[0])
         return "".join(f"\n  {line}" for line in lines) + advice
 
@@ -170,7 +178,13 @@ def _batch_axis(checked: Checked) -> str | None:
         n for n in checked.signature.places if all(n not in p.derived for p in checked.profiles)
     ]
     firsts = {(each.axes or (None,))[0] for each in checked.inputs}
-    for names in ([n for n in free if "batch" in n.lower()], [n for n in free if n in firsts]):
+    first = [name for name in free if name in firsts]
+    # A short name such as N may be any axis, so it counts only at axis 0.
+    for names in (
+        [n for n in free if "batch" in n.lower()],
+        first,
+        [*filter(is_batch_name, first)],
+    ):
         if len(names) == 1:
             return names[0]
     return None

@@ -1,18 +1,21 @@
 """Tries the table's limits on every node and tensor of a graph, whatever the target and ranges."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from dims64.analysis.dataflow import Dataflow
 from dims64.analysis.node import Node
-from dims64.analysis.tensor import TensorFact, UnsupportedError, shape_text
+from dims64.analysis.tensor import TensorFact, UnsupportedError, count, shape_text
 from dims64.analysis.walk import log_failure
 from dims64.checking.tensorrt import operators, table
 from dims64.checking.tensorrt.limit import Limit, Needs, Stage
-from dims64.checking.tensorrt.predicates import PASSED_ON, is_bytes
+from dims64.checking.tensorrt.predicates import PASSED_ON, is_uint8
 from dims64.core.dims import MAX_RANK
 from dims64.core.element_types import ElementType
+from dims64.model.shape_tensors import HOST_OPERATORS, shape_deciding_tensors
 from dims64.signature.limits import NARROWED_TYPES
+from dims64.signature.spec import MAX_SHAPE_TENSOR_VALUES
 
 _IMPORTED, _REFUSED = (frozenset(each.split()) for each in (operators.IMPORTED, operators.REFUSED))
 
@@ -40,7 +43,7 @@ def _by_operator(limits: Iterable[Limit]) -> dict[str, list[Limit]]:
     return grouped
 
 
-_OF_NODES, _OF_TYPES, _OF_BYTES = map(_by_operator, (table.OF_NODES, table.TYPES, table.BYTES))
+_OF_NODES, _OF_TYPES, _OF_8_BITS = map(_by_operator, (table.OF_NODES, table.TYPES, table.OF_8_BITS))
 
 
 class Breaches:
@@ -51,10 +54,12 @@ class Breaches:
         self.found: list[Breach] = []
         self.custom: list[Node] = []
         """The nodes of operators that only a plugin can supply."""
+        if graph.model.is_network:  # the rows are about ONNX's operators, and its parser
+            return
         self._hidden = self._bodies_that_the_parser_ignores()
         tensors = graph.all_tensors
         types = {id(tensor.dtype): tensor.dtype for tensor in tensors}.values()
-        self._has_bytes = any(str(kind) in ("int8", "uint8") for kind in types)
+        self._has_8_bits = any(str(kind) in ("int8", "uint8") for kind in types)
         for operator, nodes in graph.by_operator.items():
             self._try_nodes(operator, nodes)
         for node in self._skipped_branches(graph.by_operator.get("If", ())):
@@ -69,15 +74,17 @@ class Breaches:
             nodes = [node for node in nodes if node not in self._hidden]
         if name not in _REFUSED and self._graph.model.proto.functions:
             nodes = [node for node in nodes if not self._graph.is_call(node)]
-        if domain and not domain.startswith("ai.onnx") and name not in _REFUSED:
-            self.custom += nodes if name not in _IMPORTED and not name.startswith("TRT_") else ()
-            self._apply(_OF_NODES.get(operator, ()), nodes)
+        is_foreign = bool(domain) and not domain.startswith("ai.onnx")
+        if is_foreign and operator in _OF_NODES:  # its inputs are not those of ONNX's operator
+            self._apply(_OF_NODES[operator], nodes)
             return
-        if name not in _IMPORTED and name not in _OF_NODES and not name.startswith("TRT_"):
-            self.custom += nodes
+        # The parser goes by the name alone, so the limits on its operators hold in any domain.
+        if name not in _IMPORTED and name not in _REFUSED and (is_foreign or name not in _OF_NODES):
+            self.custom += () if name.startswith("TRT_") else nodes
+            return
         self._apply(_OF_NODES.get(name, ()), nodes)
-        if self._has_bytes:
-            self._apply(_OF_BYTES.get(name, ()), nodes)
+        if self._has_8_bits:
+            self._apply(_OF_8_BITS.get(name, ()), nodes)
         if limits := _OF_TYPES.get(name):
             # A graph repeats a few combinations of types, so one node of each is tried first.
             alike = {
@@ -85,7 +92,7 @@ class Breaches:
                 for node in nodes
             }
             for limit in limits:
-                if self._has_bytes or any(self._result(limit, node) for node in alike.values()):
+                if self._has_8_bits or any(self._result(limit, node) for node in alike.values()):
                     self._apply([limit], nodes)
 
     def _apply(self, limits: Iterable[Limit], nodes: Sequence[Node]) -> None:
@@ -156,10 +163,26 @@ class Breaches:
         graph = self._graph
         for name, spec in graph.declared.items():
             kind, place = str(spec.dtype), f"input {name!r} is {spec.dtype}"
-            if spec.decides_shapes and spec.value_count and kind not in ("int32", "int64"):
-                yield Breach(table.SHAPE_INPUT, f"{place}, and decides shapes")
+            if not spec.is_shape_tensor and self._is_fixed_and_decides_shapes(name):
+                if kind not in ("int32", "int64"):
+                    yield Breach(table.SHAPE_INPUT, f"{place}, and decides shapes")
+                elif (values := count(graph.tensors[name].shape)) > MAX_SHAPE_TENSOR_VALUES:
+                    yield Breach(table.LARGE_SHAPE_INPUT, f"input {name!r} has {values} values")
             if kind in ("int8", "float8_e4m3fn") and graph.tensors[name] in graph.needed:
                 yield Breach(table.QUANTIZED_INPUT, place)
+
+    def _is_fixed_and_decides_shapes(self, name: str) -> bool:
+        """The builder takes an input of a dynamic shape for data, whatever it decides."""
+        graph = self._graph
+        if count(graph.tensors[name].shape) <= 0:
+            return False
+        may_decide = graph.findings.data_dependent or graph.findings.unseen
+        return graph.declared[name].decides_shapes or bool(may_decide and name in self._deciding)
+
+    @cached_property
+    def _deciding(self) -> set[str]:
+        through = HOST_OPERATORS.union(operators.ALSO_ON_HOST.split())
+        return shape_deciding_tensors(self._graph.model.proto, through)
 
     def _of_outputs(self) -> Iterator[Breach]:
         for spec in self._graph.model.outputs:
@@ -178,7 +201,7 @@ class Breaches:
         if str(tensor.dtype) != "uint8":
             return str(tensor.dtype) == "int32"
         node = graph.producers.get(tensor)
-        if node is None or node.operator not in _OF_BYTES or is_bytes(tensor, graph):
+        if node is None or node.operator not in _OF_8_BITS or is_uint8(tensor, graph):
             return False
         return all(graph.is_stored(each) for each in node.tensors() if each.dtype == tensor.dtype)
 

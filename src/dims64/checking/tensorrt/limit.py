@@ -7,7 +7,14 @@ from typing import NamedTuple, TypeAlias
 
 from dims64.analysis.dataflow import Dataflow
 from dims64.analysis.node import Node
-from dims64.checking.tensorrt.target import KNOWN, Release, Target, nearest_known, releases
+from dims64.checking.tensorrt.target import (
+    KNOWN,
+    Release,
+    Target,
+    nearest_known,
+    releases,
+    span_name,
+)
 from dims64.symbolic.arithmetic import Extent
 
 
@@ -64,6 +71,8 @@ class Limit:
     stage: Stage = Stage.PARSER
     only_rtx: bool = False
     """If not, what TensorRT-RTX's parser refuses is a warning for TensorRT, which shares it."""
+    is_in_api: bool = False
+    """Whether the API has no way to say it, so that reading is as sure as a build."""
 
     def verdict(self, target: Target) -> Verdict | None:
         """None if no release of the target is known or thought to have this limit."""
@@ -78,19 +87,18 @@ class Limit:
         }
         if not (failing := frozenset(documented | inferred)):
             return None
-        is_error = seen.issuperset(target.releases) or (
-            target.releases == KNOWN and bool(seen) and len(seen | read) == len(KNOWN)
-        )
         if self.stage is Stage.KERNELS and target.has_own_settings:
             return Verdict(failing, False, "builds with the default GPUs and settings")
+        is_everywhere = bool(seen) and seen | read == frozenset(KNOWN)
+        is_shown = (seen | read if self.is_in_api else seen).issuperset(target.releases)
+        is_error = (
+            is_shown or (is_everywhere and target.releases == KNOWN)
+        ) and not target.falls_back
         sources = [self.source] * bool(documented)
         if inferred:
-            sources.append("builds with TensorRT-RTX")
-        is_error = is_error and not target.falls_back
-        is_general = is_error and len(seen | read) == len(KNOWN)
-        return Verdict(
-            frozenset(KNOWN) if is_general else failing, is_error, ", and ".join(sources)
-        )
+            sources.append(f"builds with {span_name(seen)}")
+        who = frozenset(KNOWN) if is_error and is_everywhere else failing
+        return Verdict(who, is_error, ", and ".join(sources))
 
 
 def _spans(text: str) -> frozenset[Release]:

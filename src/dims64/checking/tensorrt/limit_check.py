@@ -8,7 +8,7 @@ from dims64.analysis.tensor import TensorFact, shape_text
 from dims64.checking.tensorrt import table
 from dims64.checking.tensorrt.breaches import Breach, Breaches
 from dims64.checking.tensorrt.limit import Limit, Needs, Stage
-from dims64.checking.tensorrt.target import Target, release_names
+from dims64.checking.tensorrt.target import KNOWN, Target, release_names
 from dims64.core.text import listing
 from dims64.errors import ShapeError
 from dims64.profile.buffers import Buffer
@@ -16,6 +16,7 @@ from dims64.profile.ranges import Range, box_of, sizes_at
 from dims64.signature.limits import MAX_VOLUME
 from dims64.symbolic import Condition, TDim
 from dims64.symbolic.arithmetic import Extent, volume
+from dims64.symbolic.condition import first_broken
 from dims64.symbolic.sizes.words import state_briefly
 
 _MOST_PLACES = 3
@@ -44,8 +45,9 @@ class LimitCheck:
             )
         self.conditions: dict[Condition, None] = {}
         """What the limits that are errors require of the ranges."""
+        constants = list(self._constants([axes for _, axes in ranges]))
         for label, axes in ranges:
-            self._add_profile(axes, label)
+            self._add_profile([*self._bounds(axes), *constants], axes, label)
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -53,9 +55,11 @@ class LimitCheck:
         errors = sum(self._is_error.values())
         return errors, len(self._is_error) - errors
 
-    def _add_profile(self, axes: Mapping[str, Range], label: str) -> None:
+    def _add_profile(
+        self, conditions: Iterable[tuple[Breach, Condition]], axes: Mapping[str, Range], label: str
+    ) -> None:
         doubtful = []
-        for breach, condition in self._conditions(axes):
+        for breach, condition in conditions:
             verdict = breach.limit.verdict(self._target)
             ends = [end for end in Range._fields if not condition.holds(sizes_at(axes, end))]
             if verdict and verdict.is_error:
@@ -83,22 +87,35 @@ class LimitCheck:
         may_be_plugin = breach.limit.stage is Stage.PLUGIN
         return not (may_be_plugin and self._has_plugin(_operator(breach)))
 
-    def _conditions(self, axes: Mapping[str, Range]) -> Iterator[tuple[Breach, Condition]]:
-        points = [sizes_at(axes, end) for end in ("opt", "min", "max")]
-        breaches = [*self._of_ranges, *self._too_large(axes)]
-        usable = [(b, b.needs) for b in breaches if b.needs and _symbols(b.needs) <= axes.keys()]
-        bounded = [(b, self._condition(b, needs)) for b, needs in usable if needs.bound is not None]
-        yield from bounded
-        # Any one value makes a constant, so take one that the other limits allow.
-        point = next((p for p in points if all(c.holds(p) for _, c in bounded)), points[0])
-        for breach, needs in usable:
-            low, high = TDim(needs.extent).bounds(box_of(axes))
-            if needs.bound is None and low != high:
+    def _bounds(self, axes: Mapping[str, Range]) -> Iterator[tuple[Breach, Condition]]:
+        for breach in (*self._of_ranges, *self._too_large(axes)):
+            needs = breach.needs
+            if needs and needs.bound is not None and _symbols(needs) <= axes.keys():
+                yield breach, self._condition(breach, needs)
+
+    def _constants(
+        self, profiles: Sequence[Mapping[str, Range]]
+    ) -> Iterator[tuple[Breach, Condition]]:
+        """What the builder takes for a constant must have one value in all profiles."""
+        for breach in self._of_ranges:
+            needs = breach.needs
+            if not needs or needs.bound is not None:
+                continue
+            if not all(_symbols(needs) <= axes.keys() for axes in profiles):
+                continue
+            extent = TDim(needs.extent)
+            if len({end for axes in profiles for end in extent.bounds(box_of(axes))}) > 1:
                 try:
-                    value = TDim(needs.extent).evaluate(point)
+                    value = extent.evaluate(self._allowed_point(profiles[0]))
                 except ShapeError:  # the graph's own conditions refuse this point
                     continue
                 yield breach, self._condition(breach, needs._replace(bound=value))
+
+    def _allowed_point(self, axes: Mapping[str, Range]) -> Mapping[str, int]:
+        """Any one value makes a constant, so take one that the other limits allow."""
+        points = [sizes_at(axes, end) for end in ("opt", "min", "max")]
+        bounds = [condition for _, condition in self._bounds(axes)]
+        return next((p for p in points if first_broken(bounds, p) is None), points[0])
 
     def _condition(self, breach: Breach, needs: Needs) -> Condition:
         extent, bound, node = needs.extent, needs.bound or 0, breach.node
@@ -131,9 +148,11 @@ class LimitCheck:
 
     def _heading(self, breach: Breach) -> str:
         verdict = breach.limit.verdict(self._target)
-        who = release_names(verdict.failing) if verdict else "TensorRT"
+        names = release_names(verdict.failing if verdict else KNOWN)
         says = breach.limit.says.format(op=_operator(breach))
-        return f"in {who}, the builder {says}" if " and " in who else f"{who} {says}"
+        return (
+            f"in {' and '.join(names)}, the builder {says}" if names[1:] else f"{names[0]} {says}"
+        )
 
     def _report(self, breaches: Iterable[Breach], label: str = "") -> None:
         """One message for each limit and operator, since a graph repeats its layers."""

@@ -51,3 +51,13 @@ WITHOUT_UINT8 = """Abs Add ArgMax ArgMin Clip Concat DepthToSpace Div Einsum Exp
 WITHOUT_STORED_INT8 = """Add Cast CastLike Concat Div Einsum Equal Gather Greater GreaterOrEqual
     Less LessOrEqual Max Min Mod Mul OneHot Pad Pow Reshape Scatter ScatterElements ScatterND Sub
     Transpose Where"""
+
+OF_FLOATS = """Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Floor Log LogSoftmax
+    Reciprocal ReduceLogSum ReduceLogSumExp Round Sin Sinh Softmax Sqrt Tan"""
+
+ARITHMETIC = "Add Div Greater GreaterOrEqual Less LessOrEqual Max Min Mul Sub"
+
+ALSO_ON_HOST = """Atan Cos Dropout Elu Erf Exp Gelu Gemm HardSigmoid HardSwish IsNaN LeakyRelu Log
+    MatMul Mean Pad ReduceL2 ReduceMean Relu Sigmoid Sin Softplus Tanh Trilu"""
+"""Besides those that exporters compute shapes with, the builder traces a shape back through these.
+It stops at others, such as Conv and Softmax, and then takes the shape from a run."""

@@ -101,7 +101,7 @@ def mixed_types(*indices: int) -> Test:
         for name, tensor in given(node, *indices):
             if tensor.dtype is not None:
                 kind = NARROWED_TYPES.get(tensor.dtype.name, tensor.dtype.name)
-                is_widened = kind == "uint8" and not is_bytes(tensor, graph)
+                is_widened = kind == "uint8" and not is_uint8(tensor, graph)
                 kinds.setdefault(
                     "int32" if is_widened else kind, f"{name}, which is {tensor.dtype}"
                 )
@@ -110,24 +110,27 @@ def mixed_types(*indices: int) -> Test:
     return test
 
 
-def is_bytes(tensor: TensorFact, graph: Dataflow) -> bool:
-    """Whether TensorRT holds it as uint8. The parser makes int32 of a stored uint8."""
+def is_uint8(tensor: TensorFact, graph: Dataflow) -> bool:
+    """Whether TensorRT holds it as uint8.
+
+    The parser makes int32 of a stored uint8, and int8 of what QuantizeLinear gives.
+    """
     if str(tensor.dtype) != "uint8":
         return False
     node = graph.producers.get(tensor := graph.source(tensor, ("Identity",)))
-    return tensor in graph.inputs if node is None else node.operator in ("Cast", "QuantizeLinear")
+    return tensor in graph.inputs if node is None else node.operator == "Cast"
 
 
-def takes_bytes(node: Node, graph: Dataflow) -> str | None:
-    found = (name for name, tensor in given(node) if is_bytes(tensor, graph))
+def takes_uint8(node: Node, graph: Dataflow) -> str | None:
+    found = (name for name, tensor in given(node) if is_uint8(tensor, graph))
     return next((f"is given {name}, which is uint8" for name in found), None)
 
 
-def gives_inner_bytes(node: Node, graph: Dataflow) -> str | None:
+def gives_inner_uint8(node: Node, graph: Dataflow) -> str | None:
     output = node.outputs[0]
     if output is None or node.scope.depth or output in graph.outputs:
         return None
-    return f"gives {node.proto.output[0]!r}, which is uint8" if is_bytes(output, graph) else None
+    return f"gives {node.proto.output[0]!r}, which is uint8" if is_uint8(output, graph) else None
 
 
 def takes_stored_int8(node: Node, graph: Dataflow) -> str | None:
@@ -169,11 +172,19 @@ def not_constant(index: int) -> Test:
 
     def test(node: Node, graph: Dataflow) -> str | None:
         for name, tensor in given(node, index):
-            if graph.source(tensor, PASSED_ON) in graph.inputs:
+            if graph.source(tensor, PASSED_ON) in graph.inputs or _holds_input_values(
+                tensor, graph
+            ):
                 return f"gets {name} from an input of the model"
         return None
 
     return test
+
+
+def _holds_input_values(tensor: TensorFact, graph: Dataflow) -> bool:
+    """Whether it is computed from the values of a shape tensor."""
+    symbols = graph.findings.input_symbols - graph.findings.input_extents
+    return any(isinstance(v, TDim) and v.symbols & symbols for v in tensor.values or ())
 
 
 def dynamic(index: int, axes: slice = slice(None)) -> Test:

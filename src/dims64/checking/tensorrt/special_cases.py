@@ -4,108 +4,17 @@ from math import prod
 
 from dims64.analysis.dataflow import Dataflow
 from dims64.analysis.node import Node
-from dims64.analysis.tensor import Shape, shape_text
+from dims64.analysis.tensor import count, shape_text
 from dims64.checking.tensorrt.limit import Needs
 from dims64.checking.tensorrt.predicates import (
-    PASSED_ON,
-    dynamic_extents,
     given,
     mixed_types,
     not_constant,
     takes,
 )
-from dims64.symbolic import TDim
-from dims64.symbolic.arithmetic import Extent, plain
 
 MAX_WINDOW = 100_000
-_FUSED_HEAD_SIZES = range(9, 257)
 _INTERPOLATED_AXES = {"linear": 3, "cubic": 2}
-
-
-def branch_ranks(node: Node, graph: Dataflow) -> str | Needs | None:
-    if len(node.bodies) != 2:
-        return None
-    for then, otherwise in zip(node.bodies[0].outputs, node.bodies[1].outputs, strict=False):
-        first, second = then.shape, otherwise.shape
-        if first is not None and second is not None and len(first) != len(second):
-            detail = f"gives {shape_text(first)} or {shape_text(second)}"
-            test = next(iter(node.input(0).values or ()), None)
-            if isinstance(test, TDim):
-                return Needs(test, None, detail)
-            return detail if node.input(0).from_data else None
-    return None
-
-
-def branch_shapes(node: Node, graph: Dataflow) -> str | None:
-    if len(node.bodies) != 2:
-        return None
-    for then, otherwise in zip(*(body.outputs for body in node.bodies), strict=False):
-        pairs = zip(then.shape or (), otherwise.shape or (), strict=False)
-        if any(isinstance(a, int) and isinstance(b, int) and a != b for a, b in pairs):
-            return f"gives {shape_text(then.shape)} or {shape_text(otherwise.shape)}"
-    return None
-
-
-def squeezes_in_a_branch(node: Node, graph: Dataflow) -> Needs | None:
-    if node.guard == 1 or not node.scope.depth:
-        return None
-    shape = node.shape()
-    extents = (
-        shape[axis] for axis in node.constants(1, "axes") if -len(shape) <= axis < len(shape)
-    )
-    detail = f"removes an axis of {shape_text(shape)}"
-    return next((Needs(extent, 1, detail) for extent in extents if extent != 1), None)
-
-
-def squeezes_dynamic_axes(node: Node, graph: Dataflow) -> str | None:
-    is_blind = not node.has(1) and not node.integers("axes")
-    if is_blind and dynamic_extents(node.input(0), graph):
-        return f"names no axes of {shape_text(node.shape())}"
-    return None
-
-
-def squeezes_a_dynamic_one(node: Node, graph: Dataflow) -> Needs | None:
-    if not (detail := squeezes_dynamic_axes(node, graph)):
-        return None
-    least = TDim.min(*dynamic_extents(node.input(0), graph))
-    return Needs(plain(least), 2, detail, ">=")
-
-
-def state_changes_shape(node: Node, graph: Dataflow) -> str | None:
-    """The first walk of the body is the one that starts from the states' first shapes."""
-    for body in node.bodies:
-        starts = [tensor and tensor.shape for tensor in node.inputs[2:]]
-        for start, state, result in zip(starts, body.inputs[2:], body.outputs[1:], strict=False):
-            before, after = state.shape, result.shape
-            if before == start and before is not None and after is not None:
-                steps = (plain(TDim(b) - a) for a, b in zip(before, after, strict=False))
-                if len(before) != len(after) or any(_is_not_zero(each, graph) for each in steps):
-                    return f"takes a state from {shape_text(before)} to {shape_text(after)}"
-    return None
-
-
-def _is_not_zero(step: Extent, graph: Dataflow) -> bool:
-    """A sum of extents counts, since it is 0 only for an empty tensor."""
-    if isinstance(step, int) or not graph.findings.is_of_inputs(step):
-        return isinstance(step, int) and step != 0
-    low, high = step.bounds(dict.fromkeys(step.symbols, (1, 2**31)))
-    return low > 0 or high < 0
-
-
-def collects_without_a_count(node: Node, _: Dataflow) -> str | None:
-    collects = len(node.outputs) > len(node.inputs) - 2
-    return "has scan outputs, and no trip count" if collects and not node.has(0) else None
-
-
-def slices_by_its_counter(node: Node, graph: Dataflow) -> str | None:
-    """Inside a Loop, the symbols that depend on data and name the Loop are its counters."""
-    for extent in (node.scope.depth and node.outputs[0] and node.outputs[0].shape) or ():
-        origins = map(graph.findings.data_dependent.get, TDim(extent).symbols)
-        if any(each and each.operator == "Loop" for each in origins):
-            given_symbols = set[str]().union(*(TDim(each).symbols for each in node.shape()))
-            if not TDim(extent).symbols <= given_symbols:
-                return "gives a shape that depends on the iteration"
-    return None
 
 
 def hardmax_extent(node: Node, _: Dataflow) -> Needs | None:
@@ -126,7 +35,7 @@ def window_too_large(node: Node, _: Dataflow) -> str | None:
 
 def strided_and_dilated(node: Node, _: Dataflow) -> str | None:
     strides, dilations = node.integers("strides"), node.integers("dilations")
-    is_both = any(a > 1 and b > 1 for a, b in zip(strides, dilations, strict=False))
+    is_both = max(strides, default=1) > 1 and max(dilations, default=1) > 1
     return f"has the strides {strides} and the dilations {dilations}" if is_both else None
 
 
@@ -135,8 +44,11 @@ def resizes_outer_axes(node: Node, _: Dataflow) -> str | None:
     by_sizes = node.has(3)
     if mode not in _INTERPOLATED_AXES or not output or (by_sizes and mode == "cubic"):
         return None
-    pairs = list(zip(node.shape(), output.shape or (), strict=False))[: -_INTERPOLATED_AXES[mode]]
-    if any(isinstance(a, int) and isinstance(b, int) and a != b for a, b in pairs):
+    outer = slice(-_INTERPOLATED_AXES[mode])
+    pairs = list(zip(node.shape(), output.shape or (), strict=False))[outer]
+    scales = () if by_sizes or node.integers("axes") else node.tensors()[-1].values or ()
+    is_scaled = len(node.inputs) > 1 and any(isinstance(s, float) and s != 1 for s in scales[outer])
+    if is_scaled or any(isinstance(a, int) and isinstance(b, int) and a != b for a, b in pairs):
         return f"is {mode}, from {shape_text(node.shape())} to {shape_text(output.shape)}"
     return None
 
@@ -155,11 +67,41 @@ def float_modulo(node: Node, graph: Dataflow) -> str | Needs | None:
     return takes("float16 bfloat16 float32 float64 int8")(node, graph) if is_floored else None
 
 
-def vector_times_stack(node: Node, _: Dataflow) -> str | None:
+def _vector_times_stack(node: Node) -> str | None:
+    """The parser makes the vector a row, and then drops axis 0 of the product, not that row's."""
     left, right = node.input(0).shape, node.input(1).shape
     if left and right and len(left) == 1 and any(extent != 1 for extent in right[:-2]):
         return f"multiplies {shape_text(left)} by {shape_text(right)}"
     return None
+
+
+def vector_times_fixed_stack(node: Node, _: Dataflow) -> str | None:
+    detail = _vector_times_stack(node)
+    return detail if detail and isinstance(first := node.shape(1)[0], int) and first != 1 else None
+
+
+def vector_times_other_stack(node: Node, graph: Dataflow) -> str | None:
+    return None if vector_times_fixed_stack(node, graph) else _vector_times_stack(node)
+
+
+def slices_without_axes(node: Node, _: Dataflow) -> str | None:
+    if not node.has(1) or node.has(3):
+        return None
+    starts, shape = count(node.shape(1)), node.shape()
+    return (
+        f"slices {starts} of the axes of {shape_text(shape)}" if 0 < starts < len(shape) else None
+    )
+
+
+def is_unused(node: Node, graph: Dataflow) -> str | None:
+    return None if graph.is_live(node) else "gives values that no output needs"
+
+
+def clip_types_differ(node: Node, graph: Dataflow) -> str | Needs | None:
+    """The parser converts a stored bound, if it clips floats."""
+    is_float = "float" in str(node.input(0).dtype)
+    bounds = [i for i in (1, 2) if not is_float or not_constant(i)(node, graph)]
+    return mixed_types(0, *bounds)(node, graph)
 
 
 def capital_letters(node: Node, _: Dataflow) -> str | None:
@@ -167,7 +109,8 @@ def capital_letters(node: Node, _: Dataflow) -> str | None:
     return f"has the equation {equation}" if equation != equation.lower() else None
 
 
-def ellipsis(node: Node, _: Dataflow) -> str | None:
+def ellipsis_or_diagonal(node: Node, _: Dataflow) -> str | None:
+    """Both repeat a character within one term."""
     equation = node.text("equation")
     terms = equation.partition("->")[0].replace(" ", "").split(",")
     return f"has the equation {equation}" if any(len(set(t)) < len(t) for t in terms) else None
@@ -211,9 +154,9 @@ def scale_is_not_positive(node: Node, graph: Dataflow) -> str | None:
     return None
 
 
-def dequantizes_bytes(node: Node, graph: Dataflow) -> str | None:
+def dequantizes_uint8(node: Node, graph: Dataflow) -> str | None:
     """After QuantizeLinear, the parser makes int8 of a uint8."""
-    source = graph.source(node.input(0), PASSED_ON[:1])
+    source = graph.source(node.input(0), ("Gather", "Identity", "Reshape", "Transpose"))
     is_outside = source in graph.inputs or graph.is_stored(source)
     if str(source.dtype) == "uint8" and is_outside:
         return f"is given {node.proto.input[0]!r}, which is uint8"
@@ -232,7 +175,7 @@ def zero_point_comes_in(node: Node, graph: Dataflow) -> str | Needs | None:
     return not_constant(2)(node, graph) if is_read else None
 
 
-def odd_count_of_nibbles(node: Node, _: Dataflow) -> str | None:
+def odd_count_of_4_bits(node: Node, _: Dataflow) -> str | None:
     tensor = node.input(0)
     fixed = [extent for extent in node.shape() if isinstance(extent, int)]
     is_odd = len(fixed) == len(node.shape()) and prod(fixed) % 2
@@ -251,52 +194,3 @@ def scales_for_some_axes(node: Node, graph: Dataflow) -> str | None:
     if node.has(2) and axes and axes != list(range(len(node.shape()))):
         return next((f"gets {name} as an input" for name, t in given(node, 2) if t.from_data), None)
     return None
-
-
-def _by_heads(node: Node, index: int) -> Shape:
-    """As [batch, heads, length, head size]."""
-    shape = node.shape(index)
-    if len(shape) != 3:
-        return node.shape(index, rank=4)
-    heads = node.integer("kv_num_heads" if index else "q_num_heads")
-    return shape[0], heads, shape[1], plain(shape[2] // max(heads, 1))
-
-
-def attends_to_one_tensor(node: Node, _: Dataflow) -> str | None:
-    same = node.input(0) is node.input(1)
-    return f"has {node.proto.input[0]!r} as both its queries and its keys" if same else None
-
-
-def head_sizes_differ(node: Node, _: Dataflow) -> str | None:
-    keys, values = _by_heads(node, 1)[3], _by_heads(node, 2)[3]
-    differ = isinstance(keys, int) and isinstance(values, int) and keys != values
-    return f"has keys of size {keys} and values of size {values}" if differ else None
-
-
-def causal_and_masked(node: Node, _: Dataflow) -> str | None:
-    return "has a mask and is_causal" if node.has(3) and node.integer("is_causal", 0) else None
-
-
-def mask_type_differs(node: Node, graph: Dataflow) -> str | Needs | None:
-    is_added = node.has(3) and str(node.input(3).dtype) != "bool"
-    return mixed_types(0, 3)(node, graph) if is_added else None
-
-
-def _outside_fused_kernels(node: Node) -> str | None:
-    kind, size = str(node.input(0).dtype), _by_heads(node, 0)[3]
-    is_outside = kind == "float32" or (isinstance(size, int) and size not in _FUSED_HEAD_SIZES)
-    return f"has {kind} heads of size {size}" if is_outside else None
-
-
-def has_no_kernel(node: Node, graph: Dataflow) -> str | None:
-    """Other kernels take some nodes: those with one query, and plain ones that split heads off."""
-    _, heads, queries, _ = _by_heads(node, 0)
-    is_plain = not (node.has(3) or node.integer("is_causal", 0)) and heads == _by_heads(node, 1)[1]
-    may_split = len(node.shape()) == 3 or node.input(0) not in graph.inputs
-    if not (detail := _outside_fused_kernels(node)) or queries == 1 or (is_plain and may_split):
-        return None
-    return detail
-
-
-def may_have_no_kernel(node: Node, graph: Dataflow) -> str | None:
-    return None if has_no_kernel(node, graph) else _outside_fused_kernels(node)

@@ -56,19 +56,24 @@ def nearest_known(release: Release) -> Release:
     return max((each for each in own if each <= release), default=own[0])
 
 
-def release_names(chosen: Iterable[Release]) -> str:
-    """As "TensorRT 10.0 to 10.10 and TensorRT-RTX". Every known release is just "TensorRT"."""
+def release_names(chosen: Iterable[Release]) -> list[str]:
+    """As "TensorRT 10.0 to 10.10" and "TensorRT-RTX". Every known release is just "TensorRT"."""
     chosen = set(chosen)
     if chosen.issuperset(KNOWN):
-        return "TensorRT"
+        return ["TensorRT"]
     names = [str(each) for each in sorted(chosen.difference(KNOWN))]
     for (backend, is_chosen), group in groupby(KNOWN, lambda each: (each.backend, each in chosen)):
-        first, *rest = group
-        if is_chosen and {first, *rest} == releases(backend):
+        if is_chosen and (run := set(group)) == releases(backend):
             names.append("TensorRT-RTX" if backend == "rtx" else "TensorRT proper")
         elif is_chosen:
-            names.append(f"{first} to {rest[-1].major}.{rest[-1].minor}" if rest else str(first))
-    return " and ".join(names)
+            names.append(span_name(run))
+    return names
+
+
+def span_name(run: Iterable[Release]) -> str:
+    """As "TensorRT-RTX 1.4 to 1.7", for consecutive releases of one backend."""
+    first, *rest = sorted(run)
+    return f"{first} to {rest[-1].major}.{rest[-1].minor}" if rest else str(first)
 
 
 @dataclass(frozen=True)
@@ -81,9 +86,13 @@ class Target:
     """Whether a build names its GPUs or changes the builder's settings, which decide kernels."""
     falls_back: bool = False
     """Whether a tool runs it that leaves to others the nodes that TensorRT does not take."""
+    fixes_axes: bool = True
+    """Whether dims64 builds the engine, and so can fix an axis of one size for the parser."""
 
     def __str__(self) -> str:
-        return "any TensorRT" if self.releases == KNOWN else release_names(self.releases)
+        return (
+            "any TensorRT" if self.releases == KNOWN else " and ".join(release_names(self.releases))
+        )
 
 
 def read_target(text: str | Target | None) -> Target:
