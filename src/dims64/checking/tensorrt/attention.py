@@ -62,7 +62,7 @@ def may_have_no_kernel(node: Node, graph: Dataflow) -> str | None:
     return None if has_no_kernel(node, graph) else _outside_fused_kernels(node)
 
 
-def _fixed_and_dynamic(node: Node, graph: Dataflow, *pairs: tuple[Extent, Extent]) -> str | None:
+def _fixed_and_dynamic(graph: Dataflow, *pairs: tuple[Extent, Extent]) -> str | None:
     """The parser compares extents as numbers, with -1 for a dynamic one."""
     for pair in pairs:
         fixed = [each for each in pair if isinstance(each, int)]
@@ -75,20 +75,16 @@ def attention_mixes_axes(node: Node, graph: Dataflow) -> str | None:
     if len(node.shape()) != 4:
         return None
     queries, keys, values = (node.shape(index, rank=4) for index in range(3))
-    return _fixed_and_dynamic(node, graph, (queries[3], keys[3]), *zip(keys, values, strict=True))
+    return _fixed_and_dynamic(graph, (queries[3], keys[3]), *zip(keys, values, strict=True))
 
 
 def rotation_mixes_axes(node: Node, graph: Dataflow) -> str | None:
-    if len(node.shape()) != 4:
-        return None
-    batch, _, length, size = node.shape()
-    positions = node.shape(3 if node.has(3) else 1)[:2]
-    return _fixed_and_dynamic(
-        node,
-        graph,
-        *zip((batch, length), positions, strict=False),
-        *((size, plain(2 * node.shape(index)[-1])) for index in (1, 2)),
-    )
+    """The positions, or else the caches, have the batch and the length of what is rotated."""
+    shape = node.shape()
+    own = shape[0], shape[-2]
+    others = (node.shape(index) for index in ((3,) if node.has(3) else (1, 2)))
+    pairs = (pair for other in others for pair in zip(own, other, strict=False))
+    return _fixed_and_dynamic(graph, *pairs)
 
 
 def lacks_head_count(node: Node, _: Dataflow) -> str | None:

@@ -67,6 +67,8 @@ class Breaches:
         if any(map(_is_lacking, types)) or any(len(s) > MAX_RANK for s in graph.by_shape):
             self.found += self._of_tensors(tensors)
         self.found += (*self._of_inputs(), *self._of_outputs())
+        if self._has_8_bits:
+            self.found += self._first_int8(tensors)
 
     def _try_nodes(self, operator: str, nodes: Sequence[Node]) -> None:
         domain, _, name = operator.rpartition("::")
@@ -158,6 +160,15 @@ class Breaches:
             if rank > MAX_RANK and all(len(each.shape or ()) <= MAX_RANK for each in before):
                 shape = shape_text(tensor.shape)
                 yield Breach(table.RANK, f"{graph.describe(tensor)} has rank {rank}: {shape}")
+
+    def _first_int8(self, tensors: Iterable[TensorFact]) -> Iterator[Breach]:
+        graph = self._graph
+        for tensor in tensors:
+            node, kind = graph.producers.get(tensor), str(tensor.dtype)
+            is_quantized = kind == "uint8" and node and node.operator == "QuantizeLinear"
+            if (kind == "int8" or is_quantized) and tensor in graph.needed:
+                yield Breach(table.INT8_WITHOUT_GPU, f"{graph.describe(tensor)} is {tensor.dtype}")
+                return
 
     def _of_inputs(self) -> Iterator[Breach]:
         graph = self._graph

@@ -54,6 +54,16 @@ def attribute(name: str, *allowed: int | str) -> Test:
     return test
 
 
+def attribute_below(name: str, least: float) -> Test:
+    """A float attribute is below `least`, by more than float32's rounding."""
+
+    def test(node: Node, _: Dataflow) -> str | None:
+        found = node.attribute(name)
+        return f"has {name} = {found.f:g}" if found and found.f < least * (1 - 1e-6) else None
+
+    return test
+
+
 def one_output(node: Node, _: Dataflow) -> str | None:
     others = [repr(name) for name in node.proto.output[1:] if name]
     return f"also gives {' and '.join(others)}" if others else None
@@ -122,6 +132,8 @@ def is_uint8(tensor: TensorFact, graph: Dataflow) -> bool:
 
 
 def takes_uint8(node: Node, graph: Dataflow) -> str | None:
+    if node.operator in ("Max", "Min") and len(node.inputs) == 1:  # the parser adds no layer
+        return None
     found = (name for name, tensor in given(node) if is_uint8(tensor, graph))
     return next((f"is given {name}, which is uint8" for name in found), None)
 

@@ -7,9 +7,11 @@ from dims64.analysis.node import Node
 from dims64.analysis.tensor import count, shape_text
 from dims64.checking.tensorrt.limit import Needs
 from dims64.checking.tensorrt.predicates import (
+    dynamic_extents,
     given,
     mixed_types,
     not_constant,
+    rank,
     takes,
 )
 
@@ -31,6 +33,18 @@ def coordinates(node: Node, _: Dataflow) -> Needs:
 def window_too_large(node: Node, _: Dataflow) -> str | None:
     window = node.integers("kernel_shape")
     return f"has a window of {window}" if prod(window) >= MAX_WINDOW else None
+
+
+def pads_twice(node: Node, _: Dataflow) -> str | None:
+    mode = node.text("auto_pad", "NOTSET")
+    is_both = mode.startswith("SAME") and node.attribute("pads") is not None
+    return f"has pads, and auto_pad = {mode}" if is_both else None
+
+
+def normalizes_one_element(node: Node, _: Dataflow) -> str | None:
+    shape = node.shape()
+    is_one = len(shape) > 2 and all(extent == 1 for extent in shape[2:])
+    return f"is given {shape_text(shape)}" if is_one else None
 
 
 def strided_and_dilated(node: Node, _: Dataflow) -> str | None:
@@ -93,6 +107,35 @@ def slices_without_axes(node: Node, _: Dataflow) -> str | None:
     )
 
 
+def steps_by_computed_int32(node: Node, graph: Dataflow) -> str | Needs | None:
+    is_computed = node.has(4) and any(
+        not isinstance(step, int) for step in node.input(4).values or ()
+    )
+    return takes("int32", 4)(node, graph) if is_computed else None
+
+
+def reduces_a_scalar(node: Node, graph: Dataflow) -> str | Needs | None:
+    return None if node.integer("noop_with_empty_axes", 0) else rank(1)(node, graph)
+
+
+def masks_16_bits(node: Node, graph: Dataflow) -> str | Needs | None:
+    """The parser pads with float32 zeros past each sequence's length."""
+    return takes("float16 bfloat16")(node, graph) if node.has(4) else None
+
+
+def pools_int8_in_3d(node: Node, graph: Dataflow) -> str | Needs | None:
+    return takes("int8")(node, graph) if len(node.shape()) == 5 else None
+
+
+def output_shape_is_unreachable(node: Node, graph: Dataflow) -> str | None:
+    """The parser works out the pads from the input's extents, as two or three numbers."""
+    if not node.integers("output_shape"):
+        return None
+    if len(node.shape()) == 3 or dynamic_extents(node.input(0), graph, slice(2, None)):
+        return f"has an output_shape, and is given {shape_text(node.shape())}"
+    return None
+
+
 def is_unused(node: Node, graph: Dataflow) -> str | None:
     return None if graph.is_live(node) else "gives values that no output needs"
 
@@ -137,8 +180,13 @@ def complex_signal(node: Node, _: Dataflow) -> str | None:
     return f"is given {shape_text(shape)}" if len(shape) == 3 and shape[2] != 1 else None
 
 
+def _reads_zero_point(node: Node) -> bool:
+    """The parser ignores that of FP8."""
+    return node.has(2) and str(node.input(2).dtype) != "float8_e4m3fn"
+
+
 def zero_point_is_not_zero(node: Node, graph: Dataflow) -> str | None:
-    if not node.has(2) or (proto := graph.stored_proto(node, 2)) is None:
+    if not _reads_zero_point(node) or (proto := graph.stored_proto(node, 2)) is None:
         return None
     is_set = any(proto.raw_data) or any(proto.int32_data)
     return f"has {node.proto.input[2]!r}, which is not 0" if is_set else None
@@ -163,6 +211,13 @@ def dequantizes_uint8(node: Node, graph: Dataflow) -> str | None:
     return None
 
 
+def dequantizes_a_copy(node: Node, graph: Dataflow) -> str | None:
+    source = graph.source(node.input(0), ("Identity",))
+    if source is not node.input(0) and str(source.dtype) == "int8" and graph.is_stored(source):
+        return f"is given {node.proto.input[0]!r}, an Identity of a stored int8"
+    return None
+
+
 def dequantizes_a_stored_scalar(node: Node, graph: Dataflow) -> str | None:
     source = node.input(0)
     is_one = source.shape == () and str(source.dtype) == "int8" and graph.is_stored(source)
@@ -170,9 +225,7 @@ def dequantizes_a_stored_scalar(node: Node, graph: Dataflow) -> str | None:
 
 
 def zero_point_comes_in(node: Node, graph: Dataflow) -> str | Needs | None:
-    """That of FP8 is not read at all."""
-    is_read = node.has(2) and str(node.input(2).dtype) != "float8_e4m3fn"
-    return not_constant(2)(node, graph) if is_read else None
+    return not_constant(2)(node, graph) if _reads_zero_point(node) else None
 
 
 def odd_count_of_4_bits(node: Node, _: Dataflow) -> str | None:

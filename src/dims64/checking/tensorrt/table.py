@@ -11,6 +11,7 @@ from dims64.checking.tensorrt import special_cases as case
 from dims64.checking.tensorrt.limit import Limit, Stage
 from dims64.checking.tensorrt.predicates import (
     attribute,
+    attribute_below,
     dynamic,
     either,
     from_opset,
@@ -105,6 +106,10 @@ TYPES = (
           seen="rtx 1.4-1.5", read=PROPER),
     Limit("RandomNormalLike RandomUniformLike", gives("float16"), "has no {op} of float16",
           "ask for float32", seen="rtx 1.4-1.5", stage=BUILDER),
+    Limit("TensorScatter", takes("bool float8_e4m3fn int8 int32 int64 uint8"),
+          "has {op} only of floats", CAST),
+    Limit("TensorScatter", mixed_types(0, 1), "needs one type for the data and updates of {op}",
+          "put a Cast before one of them"),
     Limit("Einsum Mod", takes("int8"), "has no {op} of int8", CAST, stage=BUILDER),
     Limit("Celu MeanVarianceNormalization Range", takes("float16 bfloat16"),
           "has no {op} of 16-bit floats", CAST),
@@ -134,6 +139,7 @@ OF_8_BITS = (
           read=PROPER),
     Limit("DequantizeLinear", case.dequantizes_uint8, "has no {op} of uint8",
           "quantize to int8, symmetrically", read=PROPER),
+    Limit("MaxPool", case.pools_int8_in_3d, "has no 3-D pooling of int8", CAST),
     Limit("Clip", case.clips_int8, "clips int8 only with a stored min", CAST),
     Limit(ops.WITHOUT_STORED_INT8, takes_stored_int8,
           "takes a stored int8 only straight into DequantizeLinear",
@@ -155,6 +161,16 @@ ATTRIBUTES = (
     Limit("LpNormalization LpPool", attribute("p", 1, 2), "has {op} only for p = 1 or 2", EXPORT),
     Limit("LRN", attribute("size", *range(1, 16, 2)), "has LRN only of an odd size up to 15",
           EXPORT),
+    Limit("LRN", either(attribute_below("bias", 1e-5), attribute_below("beta", 0.01)),
+          "has LRN only from a bias of 1e-5 and a beta of 0.01 up", EXPORT),
+    Limit(f"Conv ConvTranspose {POOLS}", case.pads_twice, "takes pads or auto_pad, but not both",
+          "remove the attribute pads"),
+    Limit("InstanceNormalization", case.normalizes_one_element, "has no {op} over one element",
+          "use its bias, which is all that it gives", stage=BUILDER),
+    Limit("ReverseSequence", either(attribute("batch_axis", 0, 1), attribute("time_axis", 0, 1)),
+          "has {op} only on the axes 0 and 1", "count the axes from the start"),
+    Limit("BlackmanWindow HammingWindow HannWindow", attribute("output_datatype", 1),
+          "has {op} only of float32", "put a Cast after the node"),
     Limit("BatchNormalization", attribute("training_mode", 0), "does not train",
           "export the model in evaluation mode"),
     Limit("Dropout", either(not_stored(2), case.trains), "does not train",
@@ -165,6 +181,12 @@ ATTRIBUTES = (
           UPGRADE, seen="", read="10.0-10.11", source=CHANGELOG),
     Limit("GRU RNN", case.starts_from_float32, "starts a 16-bit {op} from a state of float32",
           "give it initial_h", seen="rtx 1.4"),
+    Limit("GRU LSTM RNN", case.masks_16_bits, "takes sequence_lens only for a float32 {op}",
+          "drop sequence_lens, or keep the node in float32"),
+    Limit("Slice", case.steps_by_computed_int32, "needs int64 for the computed steps of {op}",
+          "put a Cast to int64 before the steps"),
+    Limit("ConvTranspose", case.output_shape_is_unreachable,
+          "takes an output_shape only for 2 or 3 fixed axes", "give the node its pads instead"),
     Limit("LSTM", attribute("input_forget", 0), "has no coupled gates", EXPORT, read=PROPER),
     Limit("GRU LSTM RNN", case.directions_differ, "needs the same activations in both directions",
           "use one node for each direction", read=PROPER),
@@ -208,7 +230,7 @@ RANKS = (
           only_rtx=True),
     Limit("Hardmax LogSoftmax Softmax", from_opset(13, rank(2)), "has {op} from rank 2 up",
           "add an axis of extent 1", only_rtx=True),
-    Limit(ops.REDUCTIONS, rank(1), "has no {op} of a scalar", "use Identity"),
+    Limit(ops.REDUCTIONS, case.reduces_a_scalar, "has no {op} of a scalar", "use Identity"),
 )
 
 CONSTANTS = (
@@ -231,6 +253,9 @@ CONSTANTS = (
     Limit("Conv ConvTranspose", dynamic(1), "needs a kernel of fixed shape", PIN,
           read=PROPER, source=PARSER_SOURCE),
     Limit("ConvTranspose", dynamic(0, slice(1, 2)), "needs a fixed number of channels", PIN),
+    Limit("TensorScatter", dynamic(0, slice(2, 3)), "needs a cache of fixed length", PIN),
+    Limit("RotaryEmbedding", either(*(dynamic(index, slice(-1, None)) for index in range(3))),
+          "needs a fixed head size for {op}", PIN),
     Limit("EyeLike", dynamic(0), "needs a fixed shape for EyeLike", PIN, read=PROPER),
     Limit("GatherND", dynamic(1, slice(-1, None)), "needs a fixed number of coordinates", PIN,
           read=PROPER, source=HEADERS),
@@ -277,6 +302,9 @@ QUANTIZATION = (
     Limit("DequantizeLinear", case.dequantizes_a_stored_scalar,
           "does not dequantize a stored scalar", "leave it unquantized, or give it the shape [1]",
           stage=BUILDER),
+    Limit("DequantizeLinear", case.dequantizes_a_copy,
+          "takes a stored int8 only straight into {op}", "remove the Identity, as onnxslim does",
+          stage=BUILDER),
     Limit("DequantizeLinear", case.odd_count_of_4_bits, "needs an even count of 4-bit elements",
           "pad the tensor"),
 )
@@ -301,7 +329,7 @@ ATTENTION = (
           "needs num_heads for a {op} of rank 3", "give the node that attribute"),
     Limit("Attention", attention.has_no_kernel, FUSED, DECOMPOSE, stage=KERNELS),
     Limit("Attention", attention.may_have_no_kernel, FUSED, DECOMPOSE,
-          seen="", read="rtx", source=LIKE_THIS, stage=KERNELS),
+          seen="rtx 1.4", read="rtx 1.5-1.7", source=LIKE_THIS, stage=KERNELS),
 )
 
 # Limits on every tensor, which breaches.py applies.
@@ -314,6 +342,9 @@ OUTPUT_TYPE = Limit("", None, "gives this output as int32, and refuses to call i
 UNTYPED_OUTPUT = Limit("", None, "needs the type of each output", "declare it in the model")
 QUANTIZED_INPUT = Limit("", None, "takes no input of int8 or FP8", "feed it as float16 or int32",
                         seen="rtx 1.4", stage=BUILDER)
+INT8_WITHOUT_GPU = Limit("", None, "builds int8 only where there is a GPU",
+                         "build on a machine with one, or use TensorRT-RTX 1.5",
+                         seen="", read="rtx 1.4", source="builds with no GPU", stage=BUILDER)
 SHAPE_INPUT = Limit("", None, "computes shapes only from inputs of int32 or int64",
                     "store the value in the model, pass the sizes as int64, or make an axis of the "
                     "input dynamic", read=PROPER, source=HEADERS)
