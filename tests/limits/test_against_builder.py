@@ -8,11 +8,12 @@ import warnings
 from functools import partial
 from pathlib import Path
 
+import onnx
 import pytest
 from analysis.sweeping import FULL
 from analysis.test_operator_cases import RUNTIMES_DIFFER
 from limits.comparing import INSTALLED, compare
-from limits.variants import operator_cases, seeds, variants
+from limits.variants import form_variants, operator_cases, seeds, variants
 from limits.written import written_cases
 from support import derived_models, models
 from support.versions import RTX_VERSION
@@ -20,14 +21,38 @@ from support.versions import RTX_VERSION
 import dims64
 from dims64.analysis.dataflow import Dataflow
 from dims64.checking.tensorrt import table
-from dims64.checking.tensorrt.breaches import Breaches
 from dims64.checking.tensorrt.limit import Limit
+from dims64.checking.tensorrt.limit_check import LimitCheck
 from dims64.checking.tensorrt.target import read_target
 from dims64.model.file import OnnxModel
+from dims64.profile.ranges import Range
 
 pytestmark = [pytest.mark.slow, pytest.mark.damaged_nodes]
 
 SLOW_TO_BUILD = ("test_gru_", "test_lstm_")
+ROWS = [
+    *table.OF_NODES,
+    *table.TYPES,
+    *table.OF_8_BITS,
+    *(row for _, row in table.VOLUMES),
+    *(each for each in vars(table).values() if isinstance(each, Limit)),
+]
+KNOWN_MISSES = (
+    # `check` warns of these.
+    *("operator NoSuchOperator", "operator com.microsoft.FastGelu", "vector_times_stacks N"),
+    *("attention_by_heads", "attention_decodes"),
+    # It passes these.
+    *("if_on_shape 2:2:4 Reshape", "if_not_taken Identity", "shape_through 10"),
+    *("shape_through_data CastLike", "test_quantizelinear_e4m3fn T2="),
+    *("test_rms_normalization_4d_axis0 stash_type=",),
+)
+if RTX_VERSION < (1, 7):
+    KNOWN_MISSES += ("quantize_conv", "test_tensorscatter", "test_stft T2=INT32")
+if RTX_VERSION < (1, 6):
+    KNOWN_MISSES += ("top_k_inner_axis", "softmax_rank Hardmax", "function_with_own_name DFT")
+    KNOWN_MISSES += ("test_top_k at rank 8", "test_argmax_no_keep", "test_argmin_no_keep")
+if RTX_VERSION < (1, 5):
+    KNOWN_MISSES += ("quantize_out uint8", "quantize_uint8_out")
 
 
 def part(cases, count):
@@ -53,40 +78,55 @@ def test_onnxs_operator_cases(builder):
     assert caught_share(tally) >= 0.95, tally.misses
 
 
+def unexpected(tally):
+    """The misses besides the known ones. RTX 1.4 fails on int8 only because there is no GPU."""
+    print(f"\n{INSTALLED}: {tally}")
+    return {
+        name: verdict.log
+        for name, verdict in tally.misses.items()
+        if not name.startswith(KNOWN_MISSES) and "generateForCurrent" not in verdict.log
+    }
+
+
 def test_graphs_written_to_find_each_limit(builder):
     tally = compare(builder, part(written_cases(), 200))
-    assert tally.false_alarms == {}
-    # RTX 1.4 fails without a GPU on many graphs of int8, which is not known to be a limit.
-    assert caught_share(tally) >= (0.9 if RTX_VERSION >= (1, 6) else 0.75), tally.misses
+    assert (tally.false_alarms, unexpected(tally)) == ({}, {})
 
 
-def test_other_types_sources_and_dynamic_axes_of_each_operator(builder):
+@pytest.mark.parametrize("vary", [variants, form_variants])
+def test_variants_of_each_operator(builder, vary):
     operators = sorted({seed.node.op_type for seed in seeds()})
     chosen = operators if FULL else random.Random(12).sample(operators, 16)
-
-    cases = variants(lambda seed: seed.node.op_type in chosen and builds(builder, seed))
+    cases = vary(lambda seed: seed.node.op_type in chosen and builds(builder, seed))
     tally = compare(builder, list(cases))
-    assert tally.false_alarms == {}
-    assert caught_share(tally) >= (0.9 if FULL and RTX_VERSION >= (1, 5) else 0.6), tally.misses
+    assert (tally.false_alarms, unexpected(tally)) == ({}, {})
 
 
-def test_the_builder_refuses_a_model_for_each_row_that_says_so(builder):
+def test_the_builder_refuses_a_model_that_breaks_only_one_row_for_each_row(builder):
     """A row that a release has outgrown fails here, and so does one that nothing tries."""
     target = read_target(INSTALLED)
-    rows = [*table.OF_NODES, *table.TYPES, *table.OF_8_BITS]
-    rows += (each for each in vars(table).values() if isinstance(each, Limit))
-    untried = {row for row in rows if (verdict := row.verdict(target)) and verdict.is_error}
+    untried = {row for row in ROWS if (verdict := row.verdict(target)) and verdict.is_error}
     cases = [*written_cases(), *operator_cases()]
     if FULL:
         cases += variants(partial(builds, builder))
     for case in cases:
         graph = Dataflow(dims64.analyze(OnnxModel(Path("model.onnx"), case.model)))
-        found = {each.limit for each in Breaches(graph).found} & untried
-        if found and not builder.verdict(case.model, case.shapes(), case.values).builds:
-            untried -= found
+        axes = {name: Range(*ends) for name, ends in case.ranges.items()}
+        broken = LimitCheck(graph, target, [("", axes)]).broken
+        errors = {row for row, is_error in broken.items() if is_error}
+        is_evidence = len(errors) == 1 and errors <= untried
+        if is_evidence and not builder.verdict(case.model, case.shapes(), case.values).builds:
+            untried -= errors
     if not FULL:
         untried.difference_update(table.TYPES)
     assert not untried, [(row.operators, row.says) for row in untried]
+
+
+def test_the_table_names_only_operators_that_exist():
+    """A typing error would turn a row off."""
+    known = {schema.name for schema in onnx.defs.get_all_schemas_with_history()}
+    named = {name.rpartition("::")[2] for row in ROWS for name in row.operators.split()}
+    assert named - known == set()
 
 
 @pytest.mark.network
@@ -121,4 +161,4 @@ def _exported_sizes(path):
 def test_kokoro_is_refused_as_the_parser_refuses_it(builder):
     with pytest.raises(dims64.LimitError):
         dims64.check(models.kokoro(), {"sequence_length": (3, 16, 64)})
-    assert not FULL or not builder.verdict(models.kokoro()).builds
+    assert not builder.verdict(models.kokoro()).builds

@@ -25,6 +25,7 @@ def test_the_command_says_so_and_the_old_engine_stays(tmp_path):
     result = python(MAIN, "build", model, "--force", "--json", "-o", engine)
     assert (result.status, result.json["ok"]) == (1, False)
     assert result.json["errors"][0] in result.err.replace("\r", "")
+    assert "TensorRT crashed" in result.err
     assert Manifest.load(engine) == before
     assert sorted(path.name for path in tmp_path.iterdir()) == ["e", "e.json", "model.onnx"]
 
@@ -42,6 +43,16 @@ def test_each_kind_of_crash(tmp_path, crash):
     words = save_graph(tmp_path, RELU), "--dim=N=1", "--plugin", tmp_path / "p.so"
     result = python(MAIN, "build", *words, "-o", tmp_path / "e")
     assert (result.status, result.err.startswith("error: ")) == (1, True)
+
+
+def test_a_crash_once_the_engine_is_written_does_not_call_it_unchanged(tmp_path):
+    code = f"""import os, dims64
+save = dims64.BuiltEngine.save
+dims64.BuiltEngine.save = lambda *arguments: (save(*arguments), os.abort())
+{MAIN}"""
+    result = python(code, "build", save_graph(tmp_path, RELU), "--dim=N=1", "-o", tmp_path / "e")
+    assert (result.status, "crashed after" in result.err) == (1, True)
+    assert Manifest.load(tmp_path / "e").engine_bytes == (tmp_path / "e").stat().st_size
 
 
 def test_a_crash_after_the_build_is_not_blamed_on_tensorrt(tmp_path):

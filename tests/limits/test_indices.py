@@ -42,6 +42,8 @@ def runs(model, value):
         "y = Add(a, b)",
         "u = Unsqueeze(position_ids, last) y = GatherND(table, u)",
         "s = Shape(position_ids) e = Expand(position_ids, s) y = Gather(table, e)",
+        "z = Sub(two, two) p = Gather(position_ids, z) y = Gather(table, p)",
+        "p = Add(position_ids, two) c = Concat<axis = 1>(p, p) y = Gather(table, c)",
         "t = Transpose(position_ids) y = GatherElements(table, t)",
     ],
 )

@@ -6,7 +6,7 @@ import pytest
 from support.command import dims64 as command
 from support.graphs import save_graph
 
-from dims64 import Manifest, ProfileError, UsageError, build, check
+from dims64 import Dims64Warning, Manifest, ProfileError, UsageError, build, check
 from dims64.manifest.memory import MemoryUse
 from dims64.profile.ranges import Range
 from dims64.trt.memory import MAX_TRIALS, _Search
@@ -75,6 +75,22 @@ def test_too_large_an_engine_is_refused_with_ranges_that_fit(tmp_path, ranges, l
     assert 1.8 * MIB < manifest.memory[-1].total <= 2 * MIB
     kept = {"B": ("W", 16384), "W": ("B", 8)}[lowered]
     assert manifest.checked.profiles[-1].axes[kept[0]].max == kept[1]
+
+
+@pytest.mark.slow
+def test_a_fit_that_rests_on_fusion_is_a_warning(tmp_path):
+    text = "g (float[N, 1] x) => (float[] y) { t = Transpose(x) o = Add(x, t) y = ReduceMax(o) }"
+    model, ranges = save_graph(tmp_path, text), {"N": 4096}
+    (use,) = build(model, ranges, memory=128 * MIB).manifest.memory
+    assert use.total < 8 * MIB < use.largest_tensor.nbytes
+    with pytest.warns(Dims64Warning, match=r"may need more than 8.0 MiB\n.*64.0 MiB"):
+        build(model, ranges, memory=8 * MIB)
+
+
+@pytest.mark.slow
+def test_advice_below_the_min_says_so(tmp_path):
+    with pytest.raises(ProfileError, match="no B within its range"):
+        build(save_graph(tmp_path, WIDE), {"B": (32, 32, 64), "W": 16384}, memory=2 * MIB)
 
 
 @pytest.mark.slow

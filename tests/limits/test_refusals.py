@@ -1,5 +1,6 @@
 """What users are told, for each kind of model that TensorRT does not build."""
 
+import os
 import shlex
 import warnings
 
@@ -91,6 +92,47 @@ def test_a_limit_on_the_ranges_comes_with_advice_that_builds(saved, name, advise
     assert command("build", model, *flags, "-o", tmp_path / "e").status == 0
 
 
+def test_a_limit_on_the_ranges_says_which_sizes_keep_it(tmp_path):
+    with pytest.raises(ProfileError, match=r"^N can be at most 3840, but its max is 5000\n"):
+        check(save_graph(tmp_path, SORT), {"N": (1, 8, 5000)})
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::dims64.Dims64Warning")
+@pytest.mark.parametrize("name", ["hardmax", "one_hot 2:3:4", "coordinates ScatterND(x, i, u)"])
+def test_a_constant_has_one_value_in_all_profiles(saved, name):
+    model, ranges = saved(name)
+    low, _, high = ranges["N"]
+    with pytest.raises(ProfileError, match=f"N must be {low}, but it is {high}"):
+        check(model, [{"N": low}, {"N": high}])
+    with pytest.raises(dims64.Dims64Error, match="TensorRT-RTX"):
+        build(model, [{"N": low}, {"N": high}], force=True)
+
+
+@pytest.mark.slow
+def test_another_tool_needs_the_axis_fixed_in_the_file(tmp_path):
+    text = """g (float[N, 2] x, float[M] z) => (float[] y, float[] w) {
+        y = EyeLike(x) w = Relu(z) }"""
+    model, ranges = save_graph(tmp_path, text), ("--dim=N=2", "--dim=M=3")
+    assert command("check", model, *ranges, "--json").json["fixed_axes"] == ["N"]
+    export = "--to=trtexec", "--tensorrt=rtx"
+    refused = command("export", model, *ranges, *export)
+    _, *words = shlex.split(refused.err.rpartition("use: ")[2], posix=os.name != "nt")
+    assert (refused.status, command(*words).status) == (1, 0)
+    assert command("export", words[-1], "--dim=M=3", *export).status == 0
+
+
+@pytest.mark.slow
+def test_a_network_is_held_against_the_limits_on_volume(tmp_path):
+    import tensorrt_rtx as trt
+
+    network = dims64.create_network()
+    parser = trt.OnnxParser(network, trt.Logger())
+    assert parser.parse_from_file(str(save_graph(tmp_path, OUTER)))
+    assert warnings_of(network, {"N": (1, 1, 46340)}, tensorrt="10.3") == ()
+    assert "2^31" in warnings_of(network, {"N": (1, 1, 46341)}, tensorrt="10.3")[0]
+
+
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::dims64.Dims64Warning")
 @pytest.mark.parametrize(
@@ -174,6 +216,7 @@ def test_with_none_installed_only_what_fails_everywhere_is_a_fault(tmp_path):
 def test_a_limit_that_no_builder_has_shown_is_a_warning_with_its_source(tmp_path, tensorrt):
     (warning,) = warnings_of(save_graph(tmp_path, DET), tensorrt=tensorrt)
     assert ("operators.md" in warning) == (tensorrt != "rtx-1.99")
+    assert ("TensorRT-RTX 1.4 to 1.7" in warning) == (tensorrt == "rtx-1.99")
     is_rtx = tensorrt.startswith("rtx")
     assert len(warnings_of(save_graph(tmp_path, NON_ZERO), tensorrt=tensorrt)) == is_rtx
 

@@ -6,6 +6,7 @@ from dims64.analysis.tensor import Shape, TensorFact, shape_text
 from dims64.checking.tensorrt.limit import Needs
 from dims64.checking.tensorrt.predicates import (
     dynamic_extents,
+    given,
     mixed_types,
 )
 from dims64.symbolic.arithmetic import Extent, plain
@@ -25,6 +26,10 @@ def _by_heads(node: Node, index: int) -> Shape:
 def attends_to_one_tensor(node: Node, _: Dataflow) -> str | None:
     same = node.input(0) is node.input(1)
     return f"has {node.proto.input[0]!r} as both its queries and its keys" if same else None
+
+
+def extends_a_cache(node: Node, _: Dataflow) -> str | None:
+    return next((f"is given the cache {name}" for name, _ in given(node, 4, 5)), None)
 
 
 def head_sizes_differ(node: Node, _: Dataflow) -> str | None:
@@ -48,18 +53,30 @@ def _outside_fused_kernels(node: Node) -> str | None:
     return f"has {kind} heads of size {size}" if is_outside else None
 
 
+def _has_one_query(node: Node) -> bool:
+    return _by_heads(node, 0)[2] == 1
+
+
+def _may_be_spelled_out(node: Node, graph: Dataflow) -> bool:
+    """Whether it has no mask and no grouped heads, and its heads are split off in the graph."""
+    is_masked = node.has(3) or node.integer("is_causal", 0)
+    is_grouped = _by_heads(node, 0)[1] != _by_heads(node, 1)[1]
+    splits_heads = len(node.shape()) == 3 or node.input(0) not in graph.inputs
+    return splits_heads and not (is_masked or is_grouped)
+
+
 def has_no_kernel(node: Node, graph: Dataflow) -> str | None:
-    """Other kernels take some nodes: those with one query, and plain ones that split heads off."""
-    _, heads, queries, _ = _by_heads(node, 0)
-    is_plain = not (node.has(3) or node.integer("is_causal", 0)) and heads == _by_heads(node, 1)[1]
-    may_split = len(node.shape()) == 3 or node.input(0) not in graph.inputs
-    if not (detail := _outside_fused_kernels(node)) or queries == 1 or (is_plain and may_split):
-        return None
-    return detail
+    is_spared = _has_one_query(node) or _may_be_spelled_out(node, graph)
+    return None if is_spared else _outside_fused_kernels(node)
 
 
-def may_have_no_kernel(node: Node, graph: Dataflow) -> str | None:
-    return None if has_no_kernel(node, graph) else _outside_fused_kernels(node)
+def plain_has_no_kernel(node: Node, graph: Dataflow) -> str | None:
+    is_plain = not _has_one_query(node) and _may_be_spelled_out(node, graph)
+    return _outside_fused_kernels(node) if is_plain else None
+
+
+def one_query_has_no_kernel(node: Node, _: Dataflow) -> str | None:
+    return _outside_fused_kernels(node) if _has_one_query(node) else None
 
 
 def _fixed_and_dynamic(graph: Dataflow, *pairs: tuple[Extent, Extent]) -> str | None:
@@ -67,7 +84,7 @@ def _fixed_and_dynamic(graph: Dataflow, *pairs: tuple[Extent, Extent]) -> str | 
     for pair in pairs:
         fixed = [each for each in pair if isinstance(each, int)]
         if fixed and dynamic_extents(TensorFact(pair), graph):
-            return f"needs {pair[0]} to be {pair[1]}"
+            return f"sets {pair[0]} against {pair[1]}"
     return None
 
 
@@ -75,7 +92,10 @@ def attention_mixes_axes(node: Node, graph: Dataflow) -> str | None:
     if len(node.shape()) != 4:
         return None
     queries, keys, values = (node.shape(index, rank=4) for index in range(3))
-    return _fixed_and_dynamic(graph, (queries[3], keys[3]), *zip(keys, values, strict=True))
+    pairs = [(queries[3], keys[3]), *zip(keys, values, strict=True)]
+    if isinstance(keys[1], int) and keys[1] > 1:  # it must divide the number of query heads
+        pairs.append((queries[1], keys[1]))
+    return _fixed_and_dynamic(graph, *pairs)
 
 
 def rotation_mixes_axes(node: Node, graph: Dataflow) -> str | None:

@@ -35,7 +35,8 @@ class LimitCheck:
         self._of_ranges = [each for each in found if each.needs and _varies(each.needs)]
         self.faults: list[str] = []
         self.warnings: list[str] = []
-        self._is_error: dict[Limit, bool] = {}
+        self.broken: dict[Limit, bool] = {}
+        """For each limit that the graph or the ranges break, whether that is an error."""
         self._report(each for each in found if not each.needs or _always_fails(each.needs))
         names = (str(node.operator).rpartition("::")[2] for node in breaches.custom)
         if custom := [name for name in dict.fromkeys(names) if not self._has_plugin(name)]:
@@ -52,8 +53,8 @@ class LimitCheck:
     @property
     def counts(self) -> tuple[int, int]:
         """How many limits are broken as errors, and how many as warnings."""
-        errors = sum(self._is_error.values())
-        return errors, len(self._is_error) - errors
+        errors = sum(self.broken.values())
+        return errors, len(self.broken) - errors
 
     def _add_profile(
         self, conditions: Iterable[tuple[Breach, Condition]], axes: Mapping[str, Range], label: str
@@ -65,7 +66,7 @@ class LimitCheck:
             if verdict and verdict.is_error:
                 self.conditions[condition] = None
                 if ends:
-                    self._is_error[breach.limit] = True
+                    self.broken[breach.limit] = True
             elif ends:
                 fails = f"{state_briefly(condition)}, which fails at {' and '.join(ends)}"
                 doubtful.append(breach._replace(place=f"{breach.place}\n  {fails}"))
@@ -161,7 +162,7 @@ class LimitCheck:
             groups.setdefault((breach.limit, self._heading(breach)), {})[breach.place] = None
         for (limit, heading), places in groups.items():
             if verdict := limit.verdict(self._target):
-                self._is_error[limit] = verdict.is_error
+                self.broken[limit] = verdict.is_error
                 lines = [label + heading, *_first_few(list(places)), limit.way_out]
                 if self._target.falls_back:
                     lines.append("the tool may run such a node outside TensorRT instead")

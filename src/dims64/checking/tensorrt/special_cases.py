@@ -8,9 +8,9 @@ from dims64.analysis.tensor import count, shape_text
 from dims64.checking.tensorrt.limit import Needs
 from dims64.checking.tensorrt.predicates import (
     dynamic_extents,
-    given,
     mixed_types,
     not_constant,
+    not_stored,
     rank,
     takes,
 )
@@ -242,8 +242,8 @@ def cache_is_not_an_output(node: Node, graph: Dataflow) -> str | None:
     return f"gives {node.proto.output[0]!r}, an inner tensor" if is_inner else None
 
 
-def scales_for_some_axes(node: Node, graph: Dataflow) -> str | None:
+def scales_for_some_axes(node: Node, graph: Dataflow) -> str | Needs | None:
     axes = node.integers("axes")
     if node.has(2) and axes and axes != list(range(len(node.shape()))):
-        return next((f"gets {name} as an input" for name, t in given(node, 2) if t.from_data), None)
+        return not_stored(2)(node, graph)
     return None

@@ -256,6 +256,8 @@ CONSTANTS = (
     Limit("TensorScatter", dynamic(0, slice(2, 3)), "needs a cache of fixed length", PIN),
     Limit("RotaryEmbedding", either(*(dynamic(index, slice(-1, None)) for index in range(3))),
           "needs a fixed head size for {op}", PIN),
+    Limit("Resize", dynamic(2), "needs a fixed number of scales", PIN, stage=BUILDER),
+    Limit("Upsample", dynamic(1), "needs a fixed number of scales", PIN, stage=BUILDER),
     Limit("EyeLike", dynamic(0), "needs a fixed shape for EyeLike", PIN, read=PROPER),
     Limit("GatherND", dynamic(1, slice(-1, None)), "needs a fixed number of coordinates", PIN,
           read=PROPER, source=HEADERS),
@@ -316,6 +318,8 @@ ATTENTION = (
     Limit("Attention", one_output, "gives only the first output of {op}", DECOMPOSE, read=PROPER),
     Limit("Attention", either(attribute("softcap", 0), attribute("softmax_precision")),
           "lacks this setting of {op}", DECOMPOSE, read=PROPER),
+    Limit("Attention", attention.extends_a_cache, "takes no past keys or values in {op}",
+          "append to the cache with Concat, before the node"),
     Limit("Attention", attention.head_sizes_differ, "needs keys and values of one size", DECOMPOSE),
     Limit("Attention", attention.causal_and_masked, "takes a mask or is_causal, but not both",
           "fold the causal mask into the other"),
@@ -328,8 +332,10 @@ ATTENTION = (
     Limit("RotaryEmbedding com.microsoft::RotaryEmbedding", attention.lacks_head_count,
           "needs num_heads for a {op} of rank 3", "give the node that attribute"),
     Limit("Attention", attention.has_no_kernel, FUSED, DECOMPOSE, stage=KERNELS),
-    Limit("Attention", attention.may_have_no_kernel, FUSED, DECOMPOSE,
-          seen="rtx 1.4", read="rtx 1.5-1.7", source=LIKE_THIS, stage=KERNELS),
+    Limit("Attention", attention.plain_has_no_kernel, FUSED, DECOMPOSE,
+          seen="rtx 1.4-1.6", read="rtx 1.7", source=LIKE_THIS, stage=KERNELS),
+    Limit("Attention", attention.one_query_has_no_kernel, FUSED, DECOMPOSE,
+          seen="", read="rtx", source=LIKE_THIS, stage=KERNELS),
 )
 
 # Limits on every tensor, which breaches.py applies.
