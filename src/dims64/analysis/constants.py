@@ -26,7 +26,7 @@ _FORMATS = {
 
 
 def read_constant(proto: TensorProto, model_path: Path) -> TensorFact:
-    shape, dtype = tuple(proto.dims), BY_ONNX_CODE.get(proto.data_type)
+    shape, dtype = tuple(proto.dims[:]), BY_ONNX_CODE.get(proto.data_type)
     if shape and min(shape) < 0:
         raise ModelError(f"the constant {proto.name!r} has a negative extent: {list(shape)}")
     letter, field = _FORMATS.get(proto.data_type, ("", ""))  # type: ignore[call-overload]

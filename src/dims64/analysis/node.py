@@ -164,7 +164,7 @@ class Node:
 
     def attribute(self, name: str) -> AttributeProto | None:
         if self._attributes is None:
-            self._attributes = {attribute.name: attribute for attribute in self.proto.attribute}
+            self._attributes = {each.name: each for each in self.proto.attribute[:]}
         found = self._attributes.get(name)
         if found is not None and (reference := found.ref_attr_name):
             return self.scope.bound_attributes.get(reference)

@@ -66,17 +66,20 @@ def shape_deciding_tensors(model: ModelProto, through: Container[str] = HOST_OPE
 def _deciding(
     nodes: Iterable[NodeProto], functions: _Functions, through: Container[str]
 ) -> set[str]:
-    sources: defaultdict[str, list[str]] = defaultdict(list)
+    # Here and below, [:] copies a repeated field several times faster than iterating over it does.
+    makers: defaultdict[str, list[NodeProto]] = defaultdict(list)
     pending: list[str] = []
     unvisited = list(nodes)
     while unvisited:
         node = unvisited.pop()
         operator = node.op_type
         if operator in through:
-            for output in node.output:
-                sources[output] += node.input
-        operands = SHAPE_OPERANDS.get(operator) or functions.get((node.domain, operator), ())
-        pending += (node.input[index] for index in operands if index < len(node.input))
+            for output in node.output[:]:
+                makers[output].append(node)
+        operands = SHAPE_OPERANDS.get(operator)
+        if operands := operands or (functions and functions.get((node.domain, operator))):
+            inputs = node.input[:]
+            pending += [inputs[index] for index in operands if index < len(inputs)]
         if operator == "Loop" and len(node.output) > len(node.input) - 2:
             pending += node.input[:1]  # the trip count is the length of each scan output
         if operator in ("If", "Loop", "Scan"):
@@ -85,5 +88,6 @@ def _deciding(
     while pending:
         if (name := pending.pop()) not in deciding:
             deciding.add(name)
-            pending += sources.get(name, ())
+            for node in makers.get(name, ()):
+                pending += node.input[:]
     return deciding

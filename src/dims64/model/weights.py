@@ -59,7 +59,7 @@ def _graph_tensors(graph: GraphProto) -> Iterator[TensorProto]:
 
 def _node_tensors(nodes: Iterable[NodeProto]) -> Iterator[TensorProto]:
     for node in nodes:
-        for attribute in node.attribute:
+        for attribute in node.attribute[:]:  # a slice is faster than iterating over the field
             if attribute.HasField("t"):
                 yield attribute.t
             elif attribute.HasField("g"):

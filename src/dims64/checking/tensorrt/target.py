@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
+from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
@@ -123,15 +124,20 @@ def read_target(text: str | Target | None) -> Target:
 
 def installed_module(backend: str | None = None) -> str | None:
     """The module that a build imports: one that is already imported, or the first installed."""
+    return spec.name if (spec := _installed_spec(backend)) else None
+
+
+def _installed_spec(backend: str | None) -> ModuleSpec | None:
     modules = [BACKENDS[backend]] if backend else BACKENDS.values()
-    return next(filter(find_spec, sorted(modules, key=lambda name: name not in sys.modules)), None)
+    specs = map(find_spec, sorted(modules, key=lambda name: name not in sys.modules))
+    return next(filter(None, specs), None)
 
 
 def installed_release(backend: str | None = None) -> Release | None:
     """The one that a build would use, found without loading it."""
-    module = installed_module(backend)
-    if module is None or not (spec := find_spec(module)) or not spec.origin:
+    if not (spec := _installed_spec(backend)) or not spec.origin:
         return None
+    module = spec.name
     version = getattr(sys.modules.get(module), "__version__", "") or _metadata_version(
         module, spec.origin
     )
