@@ -24,7 +24,7 @@ class Dataflow:
             analysis = Analysis(analysis._model, analysis._declared, keeps_nodes=True)
         self.model = analysis._model
         self.findings = analysis._findings
-        self.nodes: list[Node] = self.findings.nodes
+        self.nodes: list[Node] = analysis._nodes
         self.tensors = analysis._tensors
         """Those of the main graph, by name."""
         self.declared = analysis._declared

@@ -111,7 +111,8 @@ TYPED_BY_RULE = frozenset(("Constant", "If", "Loop", "Scan", "UnusedLayers"))
 
 
 def output_type(node: Node, index: int) -> ElementType | None:
-    sources = OUTPUT_TYPES.get(node.operator, (0,))
+    if (sources := OUTPUT_TYPES.get(node.operator)) is None:
+        return _resolve(0, node)
     return _resolve(sources[min(index, len(sources) - 1)], node)
 
 

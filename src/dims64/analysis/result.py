@@ -79,6 +79,8 @@ class Analysis:
             model, self._signature, request or Request({}), rounds_floats, within or {}, keeps_nodes
         )
         self._findings = findings
+        # Nodes refer to the findings. Without that cycle, they are freed at once, and far faster.
+        self._nodes, findings.nodes = findings.nodes, []
         self.conditions = findings.final_conditions()
         self.assumptions = tuple(
             each for each in findings.assumptions if set() < each.symbols <= findings.input_symbols

@@ -41,7 +41,9 @@ def fields(
     """
     stop = len(data) if stop is None else stop
     while start < stop:
-        key, body = _read_varint(data, start, stop)
+        key, body = data[start], start + 1
+        if key >= 0x80:  # few keys take more than a byte, so most need no call
+            key, body = _read_varint(data, start, stop)
         number, wire_type = key >> 3, key & 7
         if wire_type == LENGTH_DELIMITED and number:
             length, body = _read_varint(data, body, stop)
@@ -107,6 +109,8 @@ def read_delimited(stream: BinaryIO) -> bytes | None:
 def _read_varint(data: Data, start: int, stop: int) -> tuple[int, int]:
     if start < stop and data[start] < 0x80:
         return data[start], start + 1
+    if start + 1 < stop and data[start + 1] < 0x80:  # as the length of most nodes is
+        return data[start] & 0x7F | data[start + 1] << 7, start + 2
     value = 0
     for place, byte in enumerate(data[start : min(stop, start + _MAX_VARINT_BYTES)]):
         value |= (byte & 0x7F) << 7 * place
