@@ -21,7 +21,7 @@ RANGES = {"batch_size": (1, 8, 32), "sequence_length": (1, 128, 512)}
 
 
 def time_calls(model, leave_out):
-    """Prints the CPU time of the fastest call."""
+    """Prints the mean CPU time of a call, so that collecting its garbage counts too."""
     import dims64
 
     if leave_out == "True":
@@ -37,12 +37,11 @@ def time_calls(model, leave_out):
                 return [], []
 
         checking.EngineCheck = Nothing
-    times = []
+    dims64.check(model, RANGES)  # the first call imports modules
+    start = time.process_time()
     for _ in range(CALLS):
-        start = time.process_time()
         dims64.check(model, RANGES)
-        times.append(time.process_time() - start)
-    print(min(times))
+    print((time.process_time() - start) / CALLS)
 
 
 def run(words, source):

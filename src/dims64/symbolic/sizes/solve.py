@@ -8,7 +8,7 @@ from dims64.symbolic.condition import Condition
 from dims64.symbolic.sizes.polynomials import Polynomial
 from dims64.symbolic.sizes.sets import SizeSet, congruent, joined
 from dims64.symbolic.sizes.tracing import ONE, NoPolynomial, NoValue, Split, Tracer
-from dims64.symbolic.tdim import terms_of
+from dims64.symbolic.tdim import is_symbol, terms_of
 from dims64.symbolic.terms import is_total
 
 MAX_STEPS = 20_000
@@ -30,7 +30,10 @@ def narrow(sizes: SizeSet, condition: Condition, symbol: str) -> SizeSet | None:
     """Those of `sizes` at which `condition` holds, or None if that would take too long to find."""
     # Halving finds a bound quickly even behind many strides, whose period is too long to trace.
     attempts = [(_halve, _MAX_HALVINGS * len(sizes.parts)), (_trace, MAX_STEPS)]
-    if condition.relation != "<=" or not _always_has_value(condition):
+    is_plain = all(
+        is_symbol(side) or not side.symbols for side in (condition.left, condition.right)
+    )
+    if is_plain or condition.relation != "<=" or not _always_has_value(condition):
         del attempts[0]
     if len(sizes) <= MAX_STEPS:
         attempts.append((_try_each, MAX_STEPS))
