@@ -112,7 +112,7 @@ TYPED_BY_RULE = frozenset(("Constant", "If", "Loop", "Scan", "UnusedLayers"))
 
 def output_type(node: Node, index: int) -> ElementType | None:
     if (sources := OUTPUT_TYPES.get(node.operator)) is None:
-        return _resolve(0, node)
+        return first.dtype if node.inputs and (first := node.inputs[0]) else None
     return _resolve(sources[min(index, len(sources) - 1)], node)
 
 

@@ -116,13 +116,14 @@ class Walk:
     def _body(self, nodes: Iterable[NodeProto], outputs: Sequence[str]) -> list[TensorFact]:
         tensors = self.tensors
         tensors[""] = None
+        find = tensors.__getitem__
         waiting: defaultdict[str, list[_Waiting]] = defaultdict(list)
         for first in nodes:
             ready = [first]
             for proto in ready:
                 operator = proto.op_type
                 try:
-                    inputs = [tensors[name] for name in proto.input[:]]
+                    inputs = [*map(find, proto.input[:])]
                     if operator in _WITH_SUBGRAPHS:
                         for name in _captured_by(proto):
                             tensors[name]
@@ -183,7 +184,7 @@ class Walk:
                 if tensor.dtype is None:
                     tensor.dtype = self._declared_type(name)
         if self.findings.keeps_nodes:
-            node.outputs = [self.tensors[name] for name in names]
+            node.outputs = [*map(self.tensors.__getitem__, names)]
             self.findings.nodes.append(node)
 
     def _declared_type(self, name: str) -> ElementType | None:
@@ -216,7 +217,7 @@ class Walk:
                 raise UnsupportedError(
                     f"it has {len(names)} outputs, but should have {len(results)}"
                 )
-            return [_finished(result) for result in results]
+            return [*map(_finished, results)]
         except ModelError:
             raise
         except (UnsupportedError, ShapeOverflowError) as error:
