@@ -21,7 +21,7 @@ RANGES = {"batch_size": (1, 8, 32), "sequence_length": (1, 128, 512)}
 
 
 def time_calls(model, leave_out):
-    """Prints the mean CPU time of a call, so that collecting its garbage counts too."""
+    """Prints the CPU time of the fastest call, and the mean, which has garbage collection too."""
     import dims64
 
     if leave_out == "True":
@@ -38,10 +38,12 @@ def time_calls(model, leave_out):
 
         checking.EngineCheck = Nothing
     dims64.check(model, RANGES)  # the first call imports modules
-    start = time.process_time()
+    times = []
     for _ in range(CALLS):
+        start = time.process_time()
         dims64.check(model, RANGES)
-    print((time.process_time() - start) / CALLS)
+        times.append(time.process_time() - start)
+    print(min(times), sum(times) / CALLS)
 
 
 def run(words, source):
@@ -52,9 +54,14 @@ def run(words, source):
     return output, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
-def compare(label, measure):
+def compare(labels, measure):
+    """`measure` gives a time for each label. The best round counts."""
     rounds = [(measure(is_peer=False), measure(is_peer=True)) for _ in range(ROUNDS)]
-    ours, peer = map(min, zip(*rounds, strict=True))
+    for index, label in enumerate(labels):
+        report(label, *(min(each[index] for each in side) for side in zip(*rounds, strict=True)))
+
+
+def report(label, ours, peer):
     verdict = "met" if ours <= MOST_RATIO * peer else "MISSED"
     print(
         f"{label:<14} with limits {duration(ours):>9}  without {duration(peer):>9}"
@@ -67,15 +74,15 @@ def main(other=None):
 
     def call(is_peer):
         words = __file__, "--time", minilm(), str(is_peer and not other)
-        return float(run(words, is_peer and other)[0])
+        return list(map(float, run(words, is_peer and other)[0].split()))
 
     def command(is_peer):
         flags = (f"--dim={name}={':'.join(map(str, ends))}" for name, ends in RANGES.items())
-        return run(["-m", "dims64", "check", minilm(), *flags], is_peer and other)[1]
+        return run(["-m", "dims64", "check", minilm(), *flags], is_peer and other)[1:]
 
-    compare("check()", call)
+    compare(["check(), best", "check(), mean"], call)
     if other:
-        compare("dims64 check", command)
+        compare(["dims64 check"], command)
 
 
 if __name__ == "__main__":
