@@ -166,6 +166,10 @@ class LimitCheck:
                 lines = [label + heading, *_first_few(list(places)), limit.way_out]
                 if self._target.falls_back:
                     lines.append("the tool may run such a node outside TensorRT instead")
+                elif not verdict.is_error and len(verdict.failing) < len(self._target.releases):
+                    lines.append(
+                        f"this rests on {verdict.source}; name your release with --tensorrt"
+                    )
                 elif not verdict.is_error:
                     lines.append(f"this rests on {verdict.source}, so the build may still work")
                 messages = self.faults if verdict.is_error else self.warnings
