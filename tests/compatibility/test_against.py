@@ -34,7 +34,7 @@ PAIR = "g (float[A, 4] a, float[B, 4] b) => (float[] y, float[] z) { y = Relu(a)
 PAIR_RANGES = {"A": (1, 2, 8), "B": (1, 2, 8)}
 DOUBLED = "g (float[N, 4] x) => (float[] y) { y = Concat<axis = 0>(x, x) }"
 CLIPPED = """g (float[N, 4] x) => (float[] y) <int64[1] a = {0}, int64[1] b = {%d}> {
-    y = Slice(x, a, b) }"""
+    y = Slice(x, a, b, a) }"""
 
 
 def manifest_of(model, profiles, **options):
@@ -179,7 +179,7 @@ def test_a_smaller_table_no_longer_takes_the_same_indices(tmp_path):
 
 
 def test_a_bound_on_indices_that_is_a_formula(tmp_path):
-    cut = "<int64[1] a = {0}, int64[1] b = {6}> { head = Slice(table, a, b) y = Gather(head, ids) }"
+    cut = "<int64[1] a = {0}, int64[1] b = {6}> { t = Slice(table, a, b, a) y = Gather(t, ids) }"
     new = (LOOKUP % "rows").partition("{")[0] + cut
     assert between(tmp_path, LOOKUP % "R", {"N": 2, "R": (1, 2, 6)}, new) == ()
     (change,) = between(tmp_path, LOOKUP % "R", {"N": 2, "R": (1, 2, 9)}, new)

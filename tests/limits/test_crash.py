@@ -46,12 +46,12 @@ def test_each_kind_of_crash(tmp_path, crash):
 
 
 def test_a_crash_once_the_engine_is_written_does_not_call_it_unchanged(tmp_path):
-    code = f"""import os, dims64
-save = dims64.BuiltEngine.save
-dims64.BuiltEngine.save = lambda *arguments: (save(*arguments), os.abort())
+    code = f"""import os; from dims64.trt.writing import EngineWriter
+commit = EngineWriter.commit
+EngineWriter.commit = lambda *arguments: (commit(*arguments), os.abort())
 {MAIN}"""
     result = python(code, "build", save_graph(tmp_path, RELU), "--dim=N=1", "-o", tmp_path / "e")
-    assert (result.status, "crashed after" in result.err) == (1, True)
+    assert (result.status not in (0, 1), result.err) == (True, "")
     assert Manifest.load(tmp_path / "e").engine_bytes == (tmp_path / "e").stat().st_size
 
 

@@ -18,33 +18,24 @@ def reporting_crashes(
 ) -> Callable[[ProgressCallback], _Result]:
     """The same build, in which a crash exits with 1. It guards the stack of the calling thread."""
 
+    message = printable(
+        f"TensorRT crashed while it built {model}; {output} was not changed\n"
+        "  this is a bug in TensorRT or in a plugin; --verbose shows how far it got\n"
+        "  try another release of TensorRT, or export the model at another opset"
+    )
+    document = json.dumps({"ok": False, "errors": [message]}, indent=2) + "\n" if as_json else ""
+    text = f"{_SHOW_CURSOR if errors.is_terminal else ''}error: {message}\n"
+
     def guarded(progress: ProgressCallback) -> _Result:
         def report(phases: Sequence[Phase]) -> None:
             progress(phases)
-            if WRITING in phases:  # TensorRT runs again afterwards, to free what it holds
-                _on_crash(
-                    f"TensorRT crashed after it had built {model}\n"
-                    f"  {output} is whole, but may still be the old engine",
-                    as_json,
-                )
+            if WRITING in phases:  # TensorRT's part is over, and the files are about to change
+                _native.release_crashes()
 
-        _on_crash(
-            f"TensorRT crashed while it built {model}; {output} was not changed\n"
-            "  this is a bug in TensorRT or in a plugin; --verbose shows how far it got\n"
-            "  try another release of TensorRT, or export the model at another opset",
-            as_json,
-        )
+        _native.catch_crashes(document.encode(), text.encode(errors.encoding, "backslashreplace"))
         try:
             return build(report)
         finally:
             _native.release_crashes()
 
     return guarded
-
-
-def _on_crash(message: str, as_json: bool) -> None:
-    message = printable(message)
-    document = json.dumps({"ok": False, "errors": [message]}, indent=2) + "\n" if as_json else ""
-    text = f"{_SHOW_CURSOR if errors.is_terminal else ''}error: {message}\n"
-    _native.release_crashes()
-    _native.catch_crashes(document.encode(), text.encode(errors.encoding, "backslashreplace"))

@@ -94,7 +94,8 @@ class Breaches:
                 for node in nodes
             }
             for limit in limits:
-                if self._has_8_bits or any(self._result(limit, node) for node in alike.values()):
+                results = (self._result(limit, node) for node in alike.values())
+                if self._has_8_bits or any(each is not None for each in results):
                     self._apply([limit], nodes)
 
     def _apply(self, limits: Iterable[Limit], nodes: Sequence[Node]) -> None:

@@ -96,14 +96,17 @@ def shape_follows_counter(node: Node, graph: Dataflow) -> str | None:
     loops = graph.by_operator.get("Loop", ())
     counters = {body.inputs[0] for loop in loops for body in loop.bodies}
     symbols = set[str]().union(*map(_symbols_in, counters))
+    # With one iteration the analysis knows the counter's value, but the builder does not use it.
+    runs_once = not all(map(_symbols_in, counters))
     for name, operand in given(node, *SHAPE_OPERANDS[node.operator.rpartition("::")[2]]):
         pending, seen = [operand], set[TensorFact]()
         while pending:
             tensor = pending.pop()
-            if _symbols_in(tensor) & symbols:
+            if tensor in counters or _symbols_in(tensor) & symbols:
                 return f"computes {name} from the iteration"
             producer = graph.producers.get(tensor)
-            if producer and producer.operator in HOST_OPERATORS and not are_known(tensor.values):
+            may_vary = runs_once or not are_known(tensor.values)
+            if producer and producer.operator in HOST_OPERATORS and may_vary:
                 pending += (each for each in producer.tensors() if each not in seen)
                 seen.update(producer.tensors())
     return None
