@@ -114,7 +114,8 @@ def test_the_builder_refuses_a_model_that_breaks_only_one_row_for_each_row(build
         axes = {name: Range(*ends) for name, ends in case.ranges.items()}
         broken = LimitCheck(graph, target, [("", axes)]).broken
         errors = {row for row, is_error in broken.items() if is_error}
-        is_evidence = len(errors) == 1 and errors <= untried
+        # Older releases have broader limits too, so there a row may never be broken alone.
+        is_evidence = errors & untried and (len(errors) == 1 or RTX_VERSION < (1, 7))
         if is_evidence and not builder.verdict(case.model, case.shapes(), case.values).builds:
             untried -= errors
     if not FULL:

@@ -28,6 +28,11 @@ def attends_to_one_tensor(node: Node, _: Dataflow) -> str | None:
     return f"has {node.proto.input[0]!r} as both its queries and its keys" if same else None
 
 
+def attends_to_one_input(node: Node, graph: Dataflow) -> str | None:
+    is_input = graph.source(node.input(0), ("Identity",)) in graph.inputs
+    return attends_to_one_tensor(node, graph) if is_input else None
+
+
 def extends_a_cache(node: Node, _: Dataflow) -> str | None:
     return next((f"is given the cache {name}" for name, _ in given(node, 4, 5)), None)
 
