@@ -76,8 +76,8 @@ def _deciding(
         if operator in through:
             for output in node.output[:]:
                 makers[output].append(node)
-        operands = SHAPE_OPERANDS.get(operator)
-        if operands := operands or (functions and functions.get((node.domain, operator))):
+        called = functions.get((node.domain, operator)) if functions else None
+        if operands := SHAPE_OPERANDS.get(operator) or called:
             inputs = node.input[:]
             pending += [inputs[index] for index in operands if index < len(inputs)]
         if operator == "Loop" and len(node.output) > len(node.input) - 2:
