@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
+from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
@@ -56,19 +57,24 @@ def nearest_known(release: Release) -> Release:
     return max((each for each in own if each <= release), default=own[0])
 
 
-def release_names(chosen: Iterable[Release]) -> str:
-    """As "TensorRT 10.0 to 10.10 and TensorRT-RTX". Every known release is just "TensorRT"."""
+def release_names(chosen: Iterable[Release]) -> list[str]:
+    """As "TensorRT 10.0 to 10.10" and "TensorRT-RTX". Every known release is just "TensorRT"."""
     chosen = set(chosen)
     if chosen.issuperset(KNOWN):
-        return "TensorRT"
+        return ["TensorRT"]
     names = [str(each) for each in sorted(chosen.difference(KNOWN))]
     for (backend, is_chosen), group in groupby(KNOWN, lambda each: (each.backend, each in chosen)):
-        first, *rest = group
-        if is_chosen and {first, *rest} == releases(backend):
+        if is_chosen and (run := set(group)) == releases(backend):
             names.append("TensorRT-RTX" if backend == "rtx" else "TensorRT proper")
         elif is_chosen:
-            names.append(f"{first} to {rest[-1].major}.{rest[-1].minor}" if rest else str(first))
-    return " and ".join(names)
+            names.append(span_name(run))
+    return names
+
+
+def span_name(run: Iterable[Release]) -> str:
+    """As "TensorRT-RTX 1.4 to 1.7", for consecutive releases of one backend."""
+    first, *rest = sorted(run)
+    return f"{first} to {rest[-1].major}.{rest[-1].minor}" if rest else str(first)
 
 
 @dataclass(frozen=True)
@@ -81,9 +87,13 @@ class Target:
     """Whether a build names its GPUs or changes the builder's settings, which decide kernels."""
     falls_back: bool = False
     """Whether a tool runs it that leaves to others the nodes that TensorRT does not take."""
+    fixes_axes: bool = True
+    """Whether dims64 builds the engine, and so can fix an axis of one size for the parser."""
 
     def __str__(self) -> str:
-        return "any TensorRT" if self.releases == KNOWN else release_names(self.releases)
+        return (
+            "any TensorRT" if self.releases == KNOWN else " and ".join(release_names(self.releases))
+        )
 
 
 def read_target(text: str | Target | None) -> Target:
@@ -114,15 +124,20 @@ def read_target(text: str | Target | None) -> Target:
 
 def installed_module(backend: str | None = None) -> str | None:
     """The module that a build imports: one that is already imported, or the first installed."""
+    return spec.name if (spec := _installed_spec(backend)) else None
+
+
+def _installed_spec(backend: str | None) -> ModuleSpec | None:
     modules = [BACKENDS[backend]] if backend else BACKENDS.values()
-    return next(filter(find_spec, sorted(modules, key=lambda name: name not in sys.modules)), None)
+    specs = map(find_spec, sorted(modules, key=lambda name: name not in sys.modules))
+    return next(filter(None, specs), None)
 
 
 def installed_release(backend: str | None = None) -> Release | None:
     """The one that a build would use, found without loading it."""
-    module = installed_module(backend)
-    if module is None or not (spec := find_spec(module)) or not spec.origin:
+    if not (spec := _installed_spec(backend)) or not spec.origin:
         return None
+    module = spec.name
     version = getattr(sys.modules.get(module), "__version__", "") or _metadata_version(
         module, spec.origin
     )
