@@ -5,12 +5,9 @@
 #include <stdlib.h>
 
 #ifdef _WIN32
-#include <io.h>
 #include <windows.h>
-#define write_bytes _write
 #else
 #include <unistd.h>
-#define write_bytes write
 #endif
 
 enum { STREAMS = 2, CRASHED = 1 };
@@ -18,14 +15,23 @@ enum { STREAMS = 2, CRASHED = 1 };
 /* For standard output and standard error. A handler may not allocate, so they are made first. */
 static PyObject *last_words[STREAMS];
 
+/* A stream may be closed, and the status must still say what happened, so failures are ignored. */
 static void exit_with_last_words(int number) {
     (void)number;
     for (int stream = 0; stream < STREAMS; stream++) {
-        PyObject *words = last_words[stream];
-        const unsigned size = (unsigned)PyBytes_GET_SIZE(words);
-        if (size && write_bytes(stream + 1, PyBytes_AS_STRING(words), size) < 0)
-            continue; /* the stream is closed, and the status must still say what happened */
+        const char *words = PyBytes_AS_STRING(last_words[stream]);
+        const unsigned size = (unsigned)PyBytes_GET_SIZE(last_words[stream]);
+#ifdef _WIN32
+        const HANDLE handle = GetStdHandle(stream ? STD_ERROR_HANDLE : STD_OUTPUT_HANDLE);
+        DWORD written;
+        if (size) WriteFile(handle, words, size, &written, NULL);
+#else
+        if (size && write(stream + 1, words, size) < 0) continue;
+#endif
     }
+#ifdef _WIN32
+    TerminateProcess(GetCurrentProcess(), CRASHED); /* _exit would run the crashed DLL's cleanup */
+#endif
     _exit(CRASHED);
 }
 

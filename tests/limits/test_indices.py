@@ -113,3 +113,13 @@ def test_an_input_that_only_a_skipped_branch_reads_is_used(tmp_path):
         y = If<then_branch = t () => (float[] p) { p = Relu(x) },
                else_branch = e () => (float[] q) { q = Relu(z) }>(c) }"""
     assert dims64.inspect(save_graph(tmp_path, text)).unused_inputs == ()
+
+
+def test_a_network_keeps_the_bound_through_a_shuffle():
+    network = dims64.create_network()
+    flat = network.add_shuffle(dims64.add_input(network, "ids", "int32", ["batch", 4]))
+    flat.reshape_dims = (-1,)
+    table = dims64.add_constant(network, np.zeros((8, 2), np.float32))
+    network.mark_output(network.add_gather(table, flat.get_output(0), 0).get_output(0))
+    (bound,) = dims64.inspect(network).index_bounds
+    assert (bound.input, bound.end) == ("ids", 8)

@@ -1,6 +1,6 @@
 """An analysed graph, node by node: what each tensor comes from, and which nodes matter."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from math import prod
@@ -9,7 +9,8 @@ from dims64.analysis.node import Node
 from dims64.analysis.result import Analysis
 from dims64.analysis.tensor import Shape, TensorFact, UnsupportedError
 from dims64.errors import ModelError, ShapeError, ShapeOverflowError
-from dims64.model.schema import GraphProto, TensorProto
+from dims64.model.graphs import names_read
+from dims64.model.schema import TensorProto
 from dims64.symbolic.arithmetic import Extent
 
 # The inputs of which an operator reads only the shape or the type.
@@ -133,7 +134,8 @@ class Dataflow:
         read = {tensor for node in self.nodes for tensor in node.inputs}
         if not (unused := [name for tensor, name in self.inputs.items() if tensor not in read]):
             return []
-        named = set(_names_used(self.model.proto.graph))  # the walk may have skipped a subgraph
+        graph = self.model.proto.graph  # the walk may have skipped a subgraph
+        named = {value.name for value in graph.output}.union(*map(names_read, graph.node))
         return [name for name in unused if name not in named]
 
     def visit_skipped(self, node: Node, branch: str) -> list[Node]:
@@ -161,12 +163,3 @@ def _producers(nodes: Sequence[Node]) -> dict[TensorFact, Node]:
         for tensor in node.outputs
         if tensor and tensor not in node.inputs  # a rule may hand its input's fact on
     }
-
-
-def _names_used(graph: GraphProto) -> Iterator[str]:
-    yield from (value.name for value in graph.output)
-    for node in graph.node:
-        yield from node.input
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                yield from _names_used(attribute.g)

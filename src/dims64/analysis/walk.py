@@ -22,6 +22,7 @@ from dims64.core.dims import INT64_MAX
 from dims64.core.element_types import BY_ONNX_CODE, ElementType
 from dims64.errors import ModelError, ShapeOverflowError
 from dims64.model.file import OnnxModel
+from dims64.model.graphs import ONNX_DOMAINS
 from dims64.model.schema import (
     AttributeProto,
     FunctionProto,
@@ -38,7 +39,6 @@ MAX_NESTING = 32
 MAX_INNER_NODES = 300_000
 """Visits to the nodes of subgraphs and functions, which a small file could make endless."""
 
-_OWN_DOMAINS = ("", "ai.onnx")
 _WITH_SUBGRAPHS = frozenset(("If", "Loop", "Scan", "SequenceMap"))
 _READS_NO_DATA = frozenset(("Shape", "Size", "SequenceLength"))
 _LOOSE_IN_RANK = frozenset(
@@ -153,9 +153,9 @@ class Walk:
         proto = node.proto
         names = proto.output[:]
         function = None
-        if proto.domain not in _OWN_DOMAINS or node.operator not in RULES:
+        if proto.domain not in ONNX_DOMAINS or node.operator not in RULES:
             function = self.functions.get((proto.domain, node.operator, proto.overload))
-            if proto.domain not in (*_OWN_DOMAINS, "trt"):  # "trt" reuses ONNX's operators
+            if proto.domain not in (*ONNX_DOMAINS, "trt"):  # "trt" reuses ONNX's operators
                 node.operator = node.operator if function else f"{proto.domain}::{node.operator}"
         self.visiting = node
         outputs = self._outputs(node, function, lacks_shapes, names)
@@ -232,7 +232,7 @@ class Walk:
         if self.findings.guard == 1:
             self.findings.rank_errors.append(f"{node.name} cannot run: {error}")
         # Only ONNX's own operators have ranks that a specification settles.
-        foreign = node.proto.domain not in _OWN_DOMAINS or node.operator.startswith("TRT_")
+        foreign = node.proto.domain not in ONNX_DOMAINS or node.operator.startswith("TRT_")
         if not foreign and node.operator not in _LOOSE_IN_RANK:
             reason = str(error)
             node.does = lambda: f"cannot run: {reason}"
@@ -279,7 +279,7 @@ def _report_failed_rule(node: Node, error: Exception) -> None:
 
 
 def _opset(owner: ModelProto | FunctionProto) -> int:
-    return max((o.version for o in owner.opset_import if o.domain in _OWN_DOMAINS), default=0)
+    return max((o.version for o in owner.opset_import if o.domain in ONNX_DOMAINS), default=0)
 
 
 def _is_unread(tensor: TensorFact | None) -> bool:

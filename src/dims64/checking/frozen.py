@@ -10,8 +10,8 @@ from functools import cached_property
 
 from dims64.analysis import Analysis
 from dims64.analysis.node import node_name
+from dims64.checking.reshape_command import reshape_command
 from dims64.checking.review import Review, Reviewer
-from dims64.core import shell
 from dims64.errors import Dims64Error
 from dims64.model.file import OnnxModel
 from dims64.model.schema import ModelProto, NodeProto
@@ -230,11 +230,7 @@ class FrozenSizes:
         known = [each for each in result.analysis.conditions if each.symbols <= ranges.keys()]
         if any(first_broken(known, point) for point in points):
             return ""
-        words = [_as_word(str(path)), *["--batch"] * batch]
-        for text in (f"{key}={name}" for key, name in axes.items()):
-            words += [f"--axis={text}"] if text.startswith("-") else ["--axis", text]
-        words += ["-o", _as_word(str(path.with_name(f"{path.stem}.dynamic.onnx")))]
-        return f"\n  {purpose}: dims64 reshape {shell.joined(words)}"
+        return f"\n  {purpose}: {reshape_command(path, 'dynamic', axes, batch=batch)}"
 
 
 def _differ(first: TDim, second: TDim, sizes: Mapping[str, int]) -> bool:
@@ -250,7 +246,3 @@ def _slot(place: Place) -> str:
 
 def _new_name(place: Place) -> str:
     return re.sub(r"\W|batch", "_", f"{place.owner.name}_{place.position}", flags=re.IGNORECASE)
-
-
-def _as_word(path: str) -> str:
-    return f"./{path}" if path.startswith("-") else path

@@ -35,7 +35,7 @@ _LOOKUPS = {
 }
 _KEEP_EVERY_VALUE = frozenset(
     "Cast Expand Flatten Identity Reshape Squeeze Tile Transpose Unsqueeze".split()  # noqa: SIM905
-)
+) | {"ISqueezeLayer", "TRT_Shuffle"}
 _POSITIONS = re.compile(r"position|(^|_)pos(_|$)", re.IGNORECASE)
 
 

@@ -17,7 +17,6 @@ def reporting_crashes(
     build: Callable[[ProgressCallback], _Result], model: str, output: str, as_json: bool
 ) -> Callable[[ProgressCallback], _Result]:
     """The same build, in which a crash exits with 1. It guards the stack of the calling thread."""
-
     message = printable(
         f"TensorRT crashed while it built {model}; {output} was not changed\n"
         "  this is a bug in TensorRT or in a plugin; --verbose shows how far it got\n"

@@ -46,7 +46,7 @@ def check_against(
         Analysis(opened, {each.name: each for each in declared}, keeps_nodes=True),
         Signature(declared),
         profiles,
-        None if force or opened.is_network else target,
+        None if force else target,
     )
     limits = engine.with_limits.conditions[len(engine.analysis.conditions) :]
     analysis, assumptions = for_ranges(engine.analysis, [axes.box(each) for each in old.profiles])

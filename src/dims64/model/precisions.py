@@ -1,8 +1,7 @@
 """Finds the types below FP32 that a model computes in."""
 
-from collections.abc import Iterable, Iterator
-
-from dims64.model.schema import ModelProto, NodeProto, TensorProto
+from dims64.model.graphs import all_nodes, subgraphs
+from dims64.model.schema import ModelProto, TensorProto
 from dims64.model.weights import stored_tensors
 
 _BY_TYPE: dict[int, str] = {
@@ -20,7 +19,8 @@ _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
 
 def lower_precisions(model: ModelProto) -> set[str]:
     """Some of "fp16", "bf16", "fp8", "int8", "int4" and "fp4"."""
-    nodes = [*_nested(model.graph.node), *(n for f in model.functions for n in _nested(f.node))]
+    top = [*model.graph.node, *(node for function in model.functions for node in function.node)]
+    nodes = top + [inner for node in top for graph in subgraphs(node) for inner in all_nodes(graph)]
     types = {tensor.data_type for tensor in stored_tensors(model)}
     declared = (*model.graph.input, *model.graph.output, *model.graph.value_info)
     types |= {each.type.tensor_type.elem_type for each in declared}
@@ -35,11 +35,3 @@ def lower_precisions(model: ModelProto) -> set[str]:
     if is_quantized and (TensorProto.INT8 in types or not found & {"fp8", "int4", "fp4"}):
         found.add("int8")
     return found
-
-
-def _nested(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
-    for node in nodes:
-        yield node
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                yield from _nested(attribute.g.node)

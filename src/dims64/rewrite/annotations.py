@@ -6,7 +6,7 @@ from onnx import ModelProto, ValueInfoProto
 
 from dims64.analysis import Analysis
 from dims64.analysis.result import tensor_facts
-from dims64.rewrite.graphs import all_graphs
+from dims64.model.graphs import all_graphs
 from dims64.symbolic.tdim import is_symbol
 
 

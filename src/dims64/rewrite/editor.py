@@ -11,8 +11,9 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from dims64.analysis.tensor import Shape, numbers
+from dims64.model.graphs import all_graphs, opset_of
 from dims64.rewrite.findings import BlockedError
-from dims64.rewrite.graphs import all_graphs, names_given, opset_of, set_nodes, unused_name
+from dims64.rewrite.graphs import names_given, set_nodes, unused_name
 from dims64.symbolic.arithmetic import Extent, factors_of, plain
 from dims64.symbolic.tdim import TDim, fold
 

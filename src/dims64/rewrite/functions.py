@@ -6,8 +6,9 @@ from typing import NamedTuple
 from onnx import FunctionProto, ModelProto, NodeProto
 
 from dims64.analysis.node import node_name
+from dims64.model.graphs import all_nodes, names_read, subgraphs
 from dims64.rewrite.findings import Change
-from dims64.rewrite.graphs import all_nodes, names_given, names_read, set_nodes, subgraphs
+from dims64.rewrite.graphs import names_given, set_nodes
 
 
 class _Call(NamedTuple):

@@ -1,21 +1,11 @@
-"""Reading and tidying ONNX graphs, subgraphs included."""
+"""Editing and tidying ONNX graphs, subgraphs included."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from onnx import GraphProto, ModelProto, NodeProto, helper
 
-_OWN_DOMAINS = ("", "ai.onnx")
-
-
-def operator_of(node: NodeProto) -> str:
-    """As the analysis spells it: `domain::Name` outside ONNX's and TensorRT's operators."""
-    is_plain = node.domain in (*_OWN_DOMAINS, "trt")
-    return node.op_type if is_plain else f"{node.domain}::{node.op_type}"
-
-
-def opset_of(model: ModelProto) -> int:
-    return max((o.version for o in model.opset_import if o.domain in _OWN_DOMAINS), default=1)
+from dims64.model.graphs import all_graphs, all_nodes, names_read, subgraphs
 
 
 def attribute(node: NodeProto, name: str, default: Any = None) -> Any:
@@ -44,30 +34,6 @@ def edited(node: NodeProto, inputs: Sequence[str], attributes: Mapping[str, Any]
 
 def with_inputs(node: NodeProto, inputs: Mapping[int, str], **attributes: Any) -> NodeProto:
     return edited(node, [inputs.get(i, name) for i, name in enumerate(node.input)], attributes)
-
-
-def subgraphs(node: NodeProto) -> list[GraphProto]:
-    return [each.g for each in node.attribute if each.type == each.GRAPH]
-
-
-def all_graphs(graph: GraphProto) -> Iterator[GraphProto]:
-    yield graph
-    for node in graph.node:
-        for inner in subgraphs(node):
-            yield from all_graphs(inner)
-
-
-def all_nodes(graph: GraphProto) -> Iterator[NodeProto]:
-    return (node for each in all_graphs(graph) for node in each.node)
-
-
-def names_read(node: NodeProto) -> list[str]:
-    """Its inputs, and every tensor that its subgraphs read."""
-    names = list(node.input)
-    for graph in subgraphs(node):
-        names += (name for inner in graph.node for name in names_read(inner))
-        names += (value.name for value in graph.output)
-    return names
 
 
 def set_nodes(graph: GraphProto, nodes: Iterable[NodeProto]) -> None:

@@ -17,10 +17,10 @@ from dims64.core.warning import warn
 from dims64.errors import UsageError
 from dims64.model.declared import declared_inputs, declared_outputs
 from dims64.model.file import OnnxModel, read_model
+from dims64.model.graphs import all_nodes
 from dims64.model.weights import require_weights, stored_tensors, weight_files
 from dims64.rewrite import verification
 from dims64.rewrite.annotations import annotate
-from dims64.rewrite.graphs import all_nodes
 from dims64.rewrite.samples import sample_sizes
 from dims64.rewrite.source import Array, is_random
 from dims64.rewrite.steps import Rewritten, pinned, rewritten

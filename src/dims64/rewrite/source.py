@@ -18,15 +18,9 @@ from dims64.analysis.tensor import Shape, TensorFact, count, numbers
 from dims64.core.element_types import BY_ONNX_CODE
 from dims64.messages.external_data import ExternalData
 from dims64.model.file import OnnxModel
+from dims64.model.graphs import all_graphs, names_read, operator_of, opset_of, subgraphs
 from dims64.rewrite.findings import BlockedError
-from dims64.rewrite.graphs import (
-    all_graphs,
-    attribute,
-    names_read,
-    operator_of,
-    opset_of,
-    subgraphs,
-)
+from dims64.rewrite.graphs import attribute
 from dims64.rewrite.storage import read_whole
 from dims64.signature.limits import MAX_EXTENT
 from dims64.symbolic import TDim

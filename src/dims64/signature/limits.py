@@ -11,6 +11,9 @@ MAX_EXTENT = 2**31 - 1
 MAX_VOLUME = 2**40
 """Elements in one tensor. Some versions and operators allow fewer; the builder reports those."""
 
+MAX_TOP_K = 3840
+"""The most elements that a TopK layer picks."""
+
 NARROWED_TYPES = {"float64": "float32"}
 """What TensorRT's parser makes of a type that it lacks. It refuses the others."""
 

@@ -86,9 +86,8 @@ class MemoryLimit:
             if manifest and all(use.total <= self._size for use in manifest.memory):
                 best = lowered, manifest
         if best is None:
-            return (
-                f"\n  no lower {axis} was found to fit, in {trials} more builds; lower another axis"
-            )
+            cause = f"no lower {axis} was found to fit" if trials else f"{axis} cannot be lower"
+            return f"\n  {cause}; name another axis with --memory-axis"
         lowered, manifest = best
         use = max((manifest.memory[index] for index in over), key=lambda use: use.total)
         lines = [f"a build with a lower {axis} needs {use}", *use.caveats]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from dims64.analysis import Analysis
 from dims64.analysis.dataflow import Dataflow
+from dims64.checking.reshape_command import reshape_command
 from dims64.checking.tensorrt.limit_check import LimitCheck
 from dims64.checking.tensorrt.target import Target
-from dims64.core.shell import joined
 from dims64.core.text import listing
 from dims64.profile.ranges import Range
 from dims64.signature.signature import Request
@@ -54,13 +54,7 @@ def axes_to_fix(
 
 
 def fixing_advice(graph: Dataflow, sizes: Mapping[str, int], target: Target) -> str:
-    path = graph.model.path
-    source, copy = (
-        f"./{each}" if str(each).startswith("-") else str(each)
-        for each in (path, path.parent / f"{path.stem}.fixed.onnx")
-    )
-    flags = (f"--axis={name}={size}" for name, size in sizes.items())
-    command = joined(["dims64", "reshape", source, *flags, "-o", copy])
+    command = reshape_command(graph.model.path, "fixed", sizes)
     who = "`build` sees to that; for other tools," if target.fixes_axes else "to fix that,"
     return (
         f"TensorRT takes this model only with {listing(sizes)} fixed in the file\n"

@@ -27,7 +27,7 @@ from dims64.checking.tensorrt.predicates import (
     takes_uint8,
     value_at_most,
 )
-from dims64.signature.limits import MAX_VOLUME
+from dims64.signature.limits import MAX_TOP_K, MAX_VOLUME
 from dims64.signature.spec import MAX_SHAPE_TENSOR_VALUES
 
 PLUGIN, BUILDER, KERNELS = Stage.PLUGIN, Stage.BUILDER, Stage.KERNELS
@@ -37,7 +37,6 @@ HEADERS, CHANGELOG = "TensorRT's headers", "TensorRT's CHANGELOG.md"
 PARSER_SOURCE = "the source of onnx-tensorrt 10.1"
 ON_RTX = "builds with TensorRT-RTX"
 LIKE_THIS = "builds of graphs like this one"
-MAX_TOP_K = 3840
 
 REPLACE = "replace it with other operators, or rename it and load a plugin with --plugin"
 USE_PROPER = "TensorRT proper has it: check with --tensorrt 11, and build with --backend tensorrt"

@@ -13,13 +13,13 @@ from dims64.analysis.node import node_name
 from dims64.analysis.tensor import Shape, TensorFact
 from dims64.analysis.walk import Walk
 from dims64.model.declared import declared_inputs
+from dims64.model.graphs import all_nodes, names_read, operator_of, subgraphs
 from dims64.rewrite.axes.factors import Merges
 from dims64.rewrite.axes.frozen_numbers import MAY_VARY, frozen_repeats, require_no_frozen_number
 from dims64.rewrite.axes.repairs import REPAIRS
 from dims64.rewrite.batch.inputs import InputAxis
 from dims64.rewrite.editor import Editor
 from dims64.rewrite.findings import BlockedError, Change, refusal
-from dims64.rewrite.graphs import all_nodes, names_read, operator_of, subgraphs
 from dims64.rewrite.interface import declare
 from dims64.rewrite.source import Source, analyzed
 from dims64.signature.signature import Request

@@ -8,6 +8,7 @@ from dims64.analysis import Analysis
 from dims64.analysis.node import node_name
 from dims64.analysis.result import tensor_facts
 from dims64.analysis.tensor import Ratio, Shape
+from dims64.model.graphs import names_read, operator_of, subgraphs
 from dims64.rewrite.batch import rules  # noqa: F401  (importing them registers them)
 from dims64.rewrite.batch.baked import narrowed, one_row
 from dims64.rewrite.batch.layout import Layout, Tensor
@@ -15,7 +16,7 @@ from dims64.rewrite.batch.moves import Mover
 from dims64.rewrite.batch.site import RULES, Site
 from dims64.rewrite.editor import Editor
 from dims64.rewrite.findings import BlockedError, Change
-from dims64.rewrite.graphs import edited, names_read, operator_of, subgraphs
+from dims64.rewrite.graphs import edited
 from dims64.rewrite.source import Source
 from dims64.symbolic import TDim
 

@@ -20,9 +20,8 @@ from dims64.analysis.tensor import (
 )
 from dims64.analysis.value_ranges import merged_range, subset_of, value_range_of
 from dims64.analysis.values import combine
+from dims64.signature.limits import MAX_TOP_K
 from dims64.symbolic.arithmetic import Extent, plain, volume
-
-MAX_TOP_K = 3840
 
 rule("INonZeroLayer")(non_zero)  # whose indices may be int32
 

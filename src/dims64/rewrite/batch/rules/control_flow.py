@@ -5,6 +5,7 @@ from inspect import getmodule
 
 from onnx import GraphProto, NodeProto, ValueInfoProto
 
+from dims64.model.graphs import all_nodes, operator_of
 from dims64.rewrite.batch.layout import STACKED, Layout, Tensor
 from dims64.rewrite.batch.rules import (
     along_axes,
@@ -16,7 +17,7 @@ from dims64.rewrite.batch.rules import (
 )
 from dims64.rewrite.batch.site import RULES, Site, free_except, rule
 from dims64.rewrite.findings import BlockedError
-from dims64.rewrite.graphs import all_nodes, edited, operator_of, set_nodes
+from dims64.rewrite.graphs import edited, set_nodes
 
 _OWN_WAY = "is steered by data, so each row may take its own way through it"
 _FAMILIES_THAT_CANNOT_FAIL = (along_axes, elementwise, matrices, quantization, reshaping, slicing)

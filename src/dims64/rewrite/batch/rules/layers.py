@@ -1,9 +1,9 @@
 """Operators whose specification gives them a batch axis."""
 
+from dims64.model.graphs import all_graphs, all_nodes, operator_of
 from dims64.rewrite.batch.layout import Layout, quotient
 from dims64.rewrite.batch.site import MIXES, Labels, Site, free_except, only, rule
 from dims64.rewrite.findings import BlockedError
-from dims64.rewrite.graphs import all_graphs, all_nodes, operator_of
 
 # For each operator, the inputs that start with the batch, and those of them that may broadcast.
 _BATCH_FIRST: dict[str, tuple[tuple[int, ...], tuple[int, ...]]] = {
