@@ -21,6 +21,11 @@ def paths(tmp_path):
     return model, engine
 
 
+@pytest.fixture
+def every_model_is_large(monkeypatch):
+    monkeypatch.setattr("dims64.trt.build._SMALL_MODEL_BYTES", 0)
+
+
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
@@ -40,8 +45,8 @@ def test_a_full_disk_changes_nothing(paths, tmp_path, room):
 @pytest.mark.posix
 def test_a_disk_that_fills_during_a_build_changes_nothing(paths, tmp_path, stream):
     before = contents(tmp_path)
-    code = f"""import resource, sys, dims64, dims64.trt.writing
-dims64.trt.writing._BLOCK_BYTES = 1
+    code = f"""import resource, sys, dims64, dims64.trt.build
+dims64.trt.writing._BLOCK_BYTES = dims64.trt.build._SMALL_MODEL_BYTES = 1
 resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
 dims64.build(sys.argv[1], {{"N": 7}}, sys.argv[2], stream={stream})"""
     assert f"FileError: cannot write {paths[1]}" in python(code, *paths).err
@@ -49,6 +54,7 @@ dims64.build(sys.argv[1], {{"N": 7}}, sys.argv[2], stream={stream})"""
 
 
 @pytest.mark.parametrize("block_bytes", [1, 2**25])
+@pytest.mark.usefixtures("every_model_is_large")
 def test_a_streamed_engine_is_the_same_engine(paths, monkeypatch, block_bytes):
     monkeypatch.setattr("dims64.trt.writing._BLOCK_BYTES", block_bytes)
     model, output = paths
@@ -59,6 +65,7 @@ def test_a_streamed_engine_is_the_same_engine(paths, monkeypatch, block_bytes):
         build(model, {"N": 7}, stream=True)
 
 
+@pytest.mark.usefixtures("every_model_is_large")
 def test_an_engine_that_is_refused_once_it_is_written_changes_nothing(paths, tmp_path):
     before = contents(tmp_path)
     with pytest.raises(ProfileError):

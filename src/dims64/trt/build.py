@@ -27,6 +27,8 @@ from dims64.trt.runtime import describe, is_rtx
 from dims64.trt.source import Source, open_model, open_network
 from dims64.trt.writing import EngineWriter
 
+_SMALL_MODEL_BYTES = 2**28
+"""Below this a stream costs more than it spares, since it passes through buffers of 64 MiB."""
 _LOGGED_ELSEWHERE = "TensorRT wrote to the logger of your own builder"
 _FORMAT_HINT = (
     "\n  TensorRT-RTX fails so on a fixed-shape input in a padding format, unless exactly one axis "
@@ -104,8 +106,8 @@ def build(
         memory: The bytes that the engine, its activations and its buffers must fit in. If they do
             not, up to six more builds look for a size that does, which the error then gives.
         memory_axis: The axis whose size they look for. The default is the batch.
-        stream: Have TensorRT-RTX write the engine to `output` as it goes, which is faster and
-            spares a copy in memory. `data` then maps that file, so leave the file as it is.
+        stream: Have TensorRT-RTX write a large engine to `output` as it goes, which spares a copy
+            in memory. `data` may then map that file, so leave the file as it is.
         progress: Called with the open phases, outermost first. An exception from it cancels.
 
     Returns:
@@ -228,8 +230,7 @@ def _run_builder(
 ) -> tuple[bool, memoryview | None]:
     """Whether the build succeeded, and the engine unless it was streamed."""
     builder, network = source.builder, source.network
-    # Later releases of TensorRT proper have this call too, but it has not been tried on them.
-    if stream and is_rtx(source.trt) and hasattr(builder, "build_serialized_network_to_stream"):
+    if stream and _gains_by_streaming(source):
         sink = writer.stream(source.trt)
         return builder.build_serialized_network_to_stream(network, config, sink), None
     if (serialized := builder.build_serialized_network(network, config)) is None:
@@ -237,6 +238,13 @@ def _run_builder(
     data = memoryview(serialized).cast("B")  # the bindings label these bytes as floats
     writer.add_whole(data)
     return True, data
+
+
+def _gains_by_streaming(source: Source) -> bool:
+    if source.files and sum(path.stat().st_size for path in source.files) < _SMALL_MODEL_BYTES:
+        return False
+    # Later releases of TensorRT proper have this call too, but it has not been tried on them.
+    return is_rtx(source.trt) and hasattr(source.builder, "build_serialized_network_to_stream")
 
 
 def _with_findings(checked: Checked, log: Log, notes: Sequence[str]) -> Checked:
