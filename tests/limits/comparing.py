@@ -3,9 +3,10 @@
 import warnings
 from copy import deepcopy
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
+
+from support.versions import RTX_VERSION
 
 from dims64 import Profile
 from dims64.checking.check import check_model
@@ -13,7 +14,7 @@ from dims64.checking.tensorrt.target import read_target
 from dims64.errors import ProfileError
 from dims64.model.file import OnnxModel
 
-INSTALLED = f"rtx-{version('tensorrt_rtx')}"
+INSTALLED = "rtx-{}.{}".format(*RTX_VERSION)
 
 
 def checked(case):
