@@ -88,8 +88,9 @@ def dims(text):
 )
 def test_the_advice_works_at_the_first_try(tmp_path, graph, flags, expected):
     advice, result = follow(save_graph(tmp_path, graph), flags)
-    assert advice == (expected or advice or "")
-    assert advice.split("=")[0].split()[0] in (flags[0].split("=")[0], "--profile")
+    words = shlex.split(advice)
+    assert expected is None or words == shlex.split(expected)
+    assert words[0].split("=")[0] in (flags[0].split("=")[0], "--profile")
     assert result.status == 0
 
 
@@ -210,7 +211,8 @@ def test_on_random_graphs_and_ranges(tmp_path):
 def test_a_formula_that_the_graph_contradicts_is_replaced(tmp_path):
     model = save_decoder(tmp_path, total="past + 1")
     advice, result = follow(model, dims("batch=1 seq=1:8:16 past=0:8:16"))
-    assert (advice, result.status, result.err) == ("--dim 'past + 1=past+seq'", 0, "")
+    assert shlex.split(advice) == ["--dim", "past + 1=past+seq"]
+    assert (result.status, result.err) == (0, "")
     assert (
         follow(save_graph(tmp_path, ATTENDS), dims("Q=1:8:64 P=1:8:64 T=P+1"))[0] == "--dim T=P+Q"
     )

@@ -9,6 +9,7 @@ from support.command import dims64
 from support.graphs import parse_graph, save_graph
 
 from dims64 import Dims64Warning, Profile, ProfileError, ShapeInfo, TDim, check
+from dims64.core.shell import quoted
 
 
 @pytest.fixture
@@ -40,7 +41,7 @@ def ranges(*shapes, name="a"):
         ("float[batch] a", {"batch": 1, "bach": 1}, "no axis 'bach'; did you mean 'batch'?"),
         ("float[batch] a", {"batch": 1, "a": 1}, "'a' is an input of shape [batch], not an axis"),
         ("float[2] a", {"batch": 1}, "no input has a dynamic axis"),
-        ("float[N, 3, ?] a", {}, "fill in: --dim N=MIN:OPT:MAX --dim 'a[2]=MIN:OPT:MAX'"),
+        ("float[N, 3, ?] a", {}, f"--dim N=MIN:OPT:MAX --dim {quoted('a[2]=MIN:OPT:MAX')}"),
         (
             "float[batch, 4] a, float[batch, 4] b",
             Profile(inputs={"a": [(1, 4), (1, 4), (8, 4)], "b": [(1, 4), (1, 4), (16, 4)]}),
@@ -92,7 +93,9 @@ def test_ways_to_say_one_thing(model_of, profile):
     assert resolved.inputs == {"a": ((0, 5), (2, 5), (4, 5))}
 
 
-@pytest.mark.parametrize("name", ["past + 1", "a=b:c", "$(x); 'y'", "-n", "长度"])
+@pytest.mark.parametrize(
+    "name", ["past + 1", "a=b:c", pytest.param("$(x); 'y'", marks=pytest.mark.posix), "-n", "长度"]
+)
 def test_any_text_is_a_name_and_its_flag_can_be_pasted(model_of, name):
     model = model_of(f'float["{name}"] a')
     flags = re.search(r"--dim[ =].*", faults(model, {})[0], re.S)[0].replace("MIN:OPT:MAX", "1:2:3")

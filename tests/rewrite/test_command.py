@@ -58,7 +58,7 @@ def test_a_refusal_has_status_1_and_keeps_the_old_output(tmp_path):
 
 def test_the_input_is_never_replaced(tmp_path):
     model = save_graph(tmp_path, FLAT)
-    (link := tmp_path / "link.onnx").symlink_to(model)
+    (link := tmp_path / "link.onnx").hardlink_to(model)
     before = model.read_bytes()
     assert [dims64("reshape", model, "--batch", "-o", to).status for to in (model, link)] == [2, 2]
     assert model.read_bytes() == before
@@ -110,6 +110,7 @@ def test_external_weights_are_copied_to_another_folder_and_replace_nothing(exter
     assert assert_same_rows(external, result.path, 2) == [0]
 
 
+@pytest.mark.posix
 def test_a_model_of_links_as_hugging_face_caches_it_is_verified(external):
     (snapshot := external.parent / "snapshot").mkdir()
     (blobs := external.parent / "blobs").mkdir()

@@ -4,7 +4,11 @@ import pytest
 
 from dims64.trt.log import Log
 
-CUDA = "[check.cpp::catchCudaError::9] Error Code 1: Cuda Runtime (In catchCudaError at /a.cpp:9"
+CUDA = "[check.cpp::{0}::9] Error Code 1: Cuda Runtime (In {0} at {1}:9"
+PLACES = {
+    "Linux": ("catchCudaError", "/a.cpp"),
+    "Windows": ("nvinfer1::catchCudaError", r"C:\a.cpp"),
+}
 
 
 @pytest.mark.parametrize(
@@ -15,8 +19,9 @@ CUDA = "[check.cpp::catchCudaError::9] Error Code 1: Cuda Runtime (In catchCudaE
         (" (cudaError 2: out of memory))", True),
     ],
 )
-def test_only_the_complaint_about_a_missing_driver_is_left_out_of_a_cause(ending, kept):
+@pytest.mark.parametrize("system", PLACES)
+def test_only_the_complaint_about_a_missing_driver_is_left_out_of_a_cause(system, ending, kept):
     log = Log()
     log.add(ERROR, "the real fault")
-    log.add(ERROR, CUDA + ending)
+    log.add(ERROR, CUDA.format(*PLACES[system]) + ending)
     assert ("Cuda Runtime" in log.cause()) == kept

@@ -168,7 +168,9 @@ class FrozenSizes:
         if not taken or len(taken) > 1 + (1 in taken):
             return None
         wrong = [size for size in review.resolution.axes[name] if size not in taken]
-        own = self._accepted.axes[name].causes
+        # The other causes are TensorRT's limits, which `reshape` does not lift.
+        of_graph = {each.explanation for each in self._analysis.conditions}
+        own = [each for each in self._accepted.axes[name].causes if each.explanation in of_graph]
         broken = first_broken(own, {name: wrong[-1]}) if wrong else None
         return broken.node if broken else None
 

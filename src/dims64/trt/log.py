@@ -14,7 +14,8 @@ _SOURCE_LOCATION = re.compile(r"\s*\bIn \S+ at \S+:\d+|^\w+\.cpp:\d+: |^\[\S+\.c
 # With no GPU, TensorRT logs this after any other error, and on its own in builds that succeed.
 # CUDA's codes for no driver and no device are 35 and 100; TensorRT-RTX 1.4 gives none.
 _NO_DRIVER = re.compile(
-    r"\[\S+\.cpp::\S+\] Error Code 1: Cuda Runtime \(In \w+ at \S+(\)| \(cudaError (35|100):.*)$",
+    r"\[\S+\.cpp::\S+\] Error Code 1: Cuda Runtime "
+    r"\(In [\w:]+ at \S+(\)| \(cudaError (35|100):.*)$",
     re.MULTILINE,
 )
 _ROUTINE = re.compile(
