@@ -9,8 +9,11 @@ import pytest
 HAS_NATIVE_ROUTE = (sys.platform, platform.machine()) == ("linux", "x86_64")
 
 # ONNX Runtime 1.23 is the last for Python 3.10. Later releases refuse sizes that it lets pass, and
-# the reverse, and it crashes on some graphs.
+# the reverse. It also lacks the newest operators, and crashes on some graphs.
 NEED_A_LATER_RUNTIME = (
+    "TensorScatter(x,u,at)",
+    "CausalConvWithState(x,w)",
+    "LinearAttention<q_num_heads=2,kv_num_heads=2,update_rule=",
     "test_caches_with_names_of_their_own_must_be_equal",
     "com.microsoft.RotaryEmbedding(x, offset, c, c)",
     "RoiAlign(x, regions, images)",
