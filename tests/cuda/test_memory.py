@@ -113,7 +113,7 @@ def test_a_runner_that_fails_to_open_frees_what_it_took(meters, tmp_path, monkey
     checked, digest = check(save_graph(tmp_path, VECTOR), {"N": 1}), sha256(b"ftrt").hexdigest()
     manifest = Manifest(checked, "TensorRT 10.3.0", (), (), 4, digest)
     manifest.save_with(memoryview(b"ftrt"), tmp_path / "e")
-    with pytest.raises(MissingDependencyError, match="TensorRT") as caught:
+    with pytest.raises(MissingDependencyError, match=r"dims64\[tensorrt\]") as caught:
         Runner(tmp_path / "e")
     assert caught.traceback  # which holds the runner
     assert meters.in_use == (0, 0, 0)
