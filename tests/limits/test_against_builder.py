@@ -4,6 +4,7 @@ These try a seeded part. `DIMS64_SWEEP=full pytest -s tests/limits` tries all, a
 """
 
 import random
+import sys
 import warnings
 from functools import partial
 from pathlib import Path
@@ -123,6 +124,7 @@ def test_the_builder_refuses_a_model_that_breaks_only_one_row_for_each_row(build
     assert not untried, [(row.operators, row.says) for row in untried]
 
 
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="onnx for 3.10 lacks the newest operators")
 def test_the_table_names_only_operators_that_exist():
     """A typing error would turn a row off."""
     known = {schema.name for schema in onnx.defs.get_all_schemas_with_history()}

@@ -113,7 +113,8 @@ def test_a_constant_has_one_value_in_all_profiles(saved, name):
 def test_another_tool_needs_the_axis_fixed_in_the_file(tmp_path):
     text = """g (float[N, 2] x, float[M] z) => (float[] y, float[] w) {
         y = EyeLike(x) w = Relu(z) }"""
-    model, ranges = save_graph(tmp_path, text), ("--dim=N=2", "--dim=M=3")
+    model = save_graph(tmp_path, text, name=f"a_{'very_' * 20}long_name.onnx")
+    ranges = "--dim=N=2", "--dim=M=3"
     assert command("check", model, *ranges, "--json").json["fixed_axes"] == ["N"]
     export = "--to=trtexec", "--tensorrt=rtx"
     refused = command("export", model, *ranges, *export)

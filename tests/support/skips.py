@@ -26,6 +26,7 @@ NEED_A_LATER_RUNTIME = (
     "test_output_padding_must_be_below_the_stride",
     "test_gather_nd_with_batch_axes_is_as_in_both_runtimes",
     "test_on_random_graphs",
+    "test_parsed_models.py::test_random_graphs",
     "test_random_graphs_agree_with_onnx_runtime",
 )
 
@@ -33,7 +34,7 @@ NEED_A_LATER_RUNTIME = (
 def skip_if_it_does_not_apply(item):
     if sys.platform == "win32" and item.get_closest_marker("posix"):
         pytest.skip("it needs what Windows lacks")
-    if any(part in item.name for part in NEED_A_LATER_RUNTIME):
+    if any(part in item.nodeid for part in NEED_A_LATER_RUNTIME):
         runtime = version("onnxruntime")
         if tuple(map(int, runtime.split(".")[:2])) <= (1, 23):
             pytest.skip(f"ONNX Runtime {runtime} is no oracle for this")

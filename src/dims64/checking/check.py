@@ -11,6 +11,7 @@ from dims64.checking.engine_check import EngineCheck
 from dims64.checking.frozen import FrozenSizes
 from dims64.checking.inputs import input_faults, input_warnings, with_given_shapes
 from dims64.checking.inspection import unseen_lines
+from dims64.checking.reshape_command import RESHAPE
 from dims64.checking.review import Reviewer
 from dims64.checking.tensorrt.target import Target, read_target
 from dims64.core.text import shortened
@@ -125,9 +126,11 @@ def check_model(
 
 
 def _messages(label: str, texts: Sequence[str], advice: str = "") -> list[str]:
-    """Long explanations are cut. The advice follows the last message."""
-    lines = (text.partition("\n") for text in texts)
-    messages = [label + first + newline + shortened(rest) for first, newline, rest in lines]
+    """Long explanations are cut, but no command is. The advice follows the last message."""
+    messages = []
+    for first, *rest in (text.split("\n") for text in texts):
+        cut = (line if RESHAPE in line else shortened(line) for line in rest)
+        messages.append("\n".join([label + first, *cut]))
     return [*messages[:-1], *(last + advice for last in messages[-1:])]
 
 
