@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from huggingface_hub import hf_hub_download
 from timing import duration, report
@@ -14,14 +15,17 @@ BIN = Path(sys.executable).parent
 INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 
 
-def fastest(commands, rounds):
+def timed(commands, rounds):
     def seconds(command):
         start = time.perf_counter()
         environment = os.environ | {"POLYGRAPHY_USE_TENSORRT_RTX": "1"}
         subprocess.run(command, env=environment, check=True, capture_output=True)
         return time.perf_counter() - start
 
-    runs = [[seconds(command) for command in commands] for _ in range(rounds)]
+    return [[seconds(command) for command in commands] for _ in range(rounds)]
+
+
+def fastest(runs):
     return [min(times) for times in zip(*runs, strict=True)]
 
 
@@ -33,7 +37,12 @@ with tempfile.TemporaryDirectory() as folder:
     peer = [BIN / "polygraphy", "convert", model, "--convert-to", "trt", "-o", engine]
     for end, shape in (("min", "[1,1]"), ("opt", "[8,128]"), ("max", "[32,512]")):
         peer += [f"--trt-{end}-shapes", *(f"{name}:{shape}" for name in INPUTS)]
-    report("build MiniLM", *fastest([ours, peer], 7), 1)
+    runs = timed([ours, peer], 30)
+    report("build MiniLM", *fastest(runs), 1)
+    print(
+        f"in the median round, dims64 takes {median(a / b for a, b in runs):.2f}x the peer's time"
+    )
 
-imported, bare = fastest([[sys.executable, "-c", code] for code in ("import dims64", "pass")], 30)
+starts = [[sys.executable, "-c", code] for code in ("import dims64", "pass")]
+imported, bare = fastest(timed(starts, 30))
 print(f"import dims64 takes {duration(imported - bare)} on top of the interpreter (target 20 ms)")
