@@ -4,6 +4,7 @@ import ast
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import pytest
 from support.command import python
 
 import dims64
@@ -35,6 +36,7 @@ def package_of(module):
     return part if (SOURCE / part).is_dir() else ""
 
 
+@pytest.mark.slow
 def test_a_package_imports_only_those_before_it():
     wrong = [
         f"{module} imports {target}"
@@ -50,6 +52,7 @@ def test_a_package_imports_only_those_before_it():
     assert wrong == []
 
 
+@pytest.mark.slow
 def test_modules_load_without_a_cycle():
     graph = {
         module: set(imported_by(ast.parse(path.read_text()).body)) & MODULES.keys() - {"dims64"}

@@ -47,6 +47,7 @@ def convert(shell, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_it_builds_from_our_flags(convert, mixed):
     log = convert(mixed, export(dims64.check(mixed, TWO_PROFILES), "polygraphy"))
     assert "x [min=[1, 8], opt=[1, 8], max=[1, 8]]" in log
@@ -54,6 +55,7 @@ def test_it_builds_from_our_flags(convert, mixed):
     assert "shape-tensor value range to: (min=[2], opt=[4], max=[8])" in log
 
 
+@pytest.mark.slow
 def test_each_awkward_name_gets_its_own_range(convert, model_of):
     shapes = {name: [f"N{index}"] for index, name in enumerate(AWKWARD)}
     model = model_of(shapes | {"fixed[0]": [2], "scalar*": []})
@@ -76,6 +78,7 @@ def test_a_negative_value_is_refused_since_it_would_become_1(mixed):
         export(dims64.check(mixed, {"N": 1, "k": (-2, 1, 2)}), "polygraphy")
 
 
+@pytest.mark.slow
 def test_create_config_builds_from_our_profiles(shell, mixed):
     words = [sys.executable, "-c", BUILD_FROM_OBJECTS, str(mixed), json.dumps(TWO_PROFILES)]
     log = shell(shlex.join(words))
@@ -107,6 +110,7 @@ uses = st.lists(words, max_size=3)
 
 @pytest.mark.filterwarnings("ignore:Polygraphy reads")
 @given(st.none() | words, uses, uses, uses)
+@pytest.mark.slow
 def test_our_defaults_are_its_defaults(defaults, low, opt, high):
     command = ["--input-shapes", *defaults] if defaults else []
     for end, groups in (("min", low), ("opt", opt), ("max", high)):

@@ -43,6 +43,7 @@ def replayed(plan, rows):
     return len(costs) / len(rows), pytest.approx(np.mean(costs)), tuple(served)
 
 
+@pytest.mark.slow
 def test_one_axis_is_as_good_as_brute_force(model):
     rng = np.random.default_rng(0)
     for _ in range(200):
