@@ -11,10 +11,9 @@ from dims64.checking.engine_check import EngineCheck
 from dims64.checking.frozen import FrozenSizes
 from dims64.checking.inputs import input_faults, input_warnings, with_given_shapes
 from dims64.checking.inspection import unseen_lines
-from dims64.checking.reshape_command import RESHAPE
 from dims64.checking.review import Reviewer
 from dims64.checking.tensorrt.target import Target, read_target
-from dims64.core.text import shortened
+from dims64.core.text import with_short_explanation
 from dims64.core.warning import warn
 from dims64.errors import LimitError, ProfileError
 from dims64.model.file import OnnxModel
@@ -98,8 +97,8 @@ def check_model(
         faults += error.faults
     limits, doubts = engine.messages(buffers)
     if limits and not force:
-        raise LimitError(*_messages("", limits), *faults)
-    notes += _messages("", [*limits, *doubts])
+        raise LimitError(*limits, *faults)
+    notes += [*limits, *doubts]
     if faults:
         raise ProfileError(*faults)
     notes += frozen.warnings()
@@ -126,11 +125,8 @@ def check_model(
 
 
 def _messages(label: str, texts: Sequence[str], advice: str = "") -> list[str]:
-    """Long explanations are cut, but no command is. The advice follows the last message."""
-    messages = []
-    for first, *rest in (text.split("\n") for text in texts):
-        cut = (line if RESHAPE in line else shortened(line) for line in rest)
-        messages.append("\n".join([label + first, *cut]))
+    """Long explanations are cut. The advice follows the last message."""
+    messages = [label + with_short_explanation(text) for text in texts]
     return [*messages[:-1], *(last + advice for last in messages[-1:])]
 
 

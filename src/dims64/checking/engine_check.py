@@ -9,6 +9,7 @@ from dims64.checking.inner_tensors import largest_inner_tensor
 from dims64.checking.tensorrt.fixed_axes import axes_to_fix, fixing_advice
 from dims64.checking.tensorrt.limit_check import LimitCheck
 from dims64.checking.tensorrt.target import Target
+from dims64.core.text import with_short_explanation
 from dims64.profile.buffers import Buffer
 from dims64.profile.profile import Profile, profile_label
 from dims64.profile.ranges import Range, box_of
@@ -36,7 +37,7 @@ class EngineCheck:
         self.fixed_axes: tuple[str, ...] = ()
         self._faults: list[str] = []
         self._warnings = [
-            label + warning
+            label + with_short_explanation(warning)
             for label, axes in labelled
             for warning in position_warnings(graph, self.index_bounds, axes)
         ]
@@ -63,4 +64,7 @@ class EngineCheck:
         if self._limits is None:
             return [], self._warnings
         self._limits.check_formats(buffers)
-        return [*self._limits.faults, *self._faults], [*self._limits.warnings, *self._warnings]
+        return (
+            [*map(with_short_explanation, self._limits.faults), *self._faults],
+            [*map(with_short_explanation, self._limits.warnings), *self._warnings],
+        )

@@ -5,8 +5,6 @@ from pathlib import Path
 
 from dims64.core.shell import joined
 
-RESHAPE = "dims64 reshape"
-
 
 def reshape_command(
     model: Path, label: str, axes: Mapping[str, int | str], *, batch: bool = False
@@ -16,7 +14,7 @@ def reshape_command(
     for text in (f"{key}={value}" for key, value in axes.items()):
         words += [f"--axis={text}"] if text.startswith("-") else ["--axis", text]
     output = model.parent / f"{model.stem}.{label}.onnx"
-    return f"{RESHAPE} {joined([*words, '-o', _as_word(output)])}"
+    return joined(["dims64", "reshape", *words, "-o", _as_word(output)])
 
 
 def _as_word(path: Path) -> str:

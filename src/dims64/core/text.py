@@ -51,6 +51,12 @@ def shortened(text: str, limit: int = MAX_LINE) -> str:
     )
 
 
+def with_short_explanation(message: str) -> str:
+    """Keeps a message's first line whole, and shortens those below it."""
+    first, newline, rest = message.partition("\n")
+    return first + newline + shortened(rest)
+
+
 def byte_size(count: int | None) -> str:
     if count is None:
         return "unknown"
