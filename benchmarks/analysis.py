@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from timing import duration, report
+from timing import duration, fastest, report
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -47,7 +47,7 @@ def best_times(*jobs):
         [float(subprocess.check_output([sys.executable, __file__, *job])) for job in jobs]
         for _ in range(ROUNDS)
     ]
-    return [min(times) for times in zip(*rounds, strict=True)]
+    return fastest(rounds)
 
 
 def compare_with_peer(folder):

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from huggingface_hub import hf_hub_download
-from timing import duration, report
+from timing import duration, fastest, report
 
 BIN = Path(sys.executable).parent
 INPUTS = ("input_ids", "attention_mask", "token_type_ids")
@@ -23,10 +23,6 @@ def timed(commands, rounds):
         return time.perf_counter() - start
 
     return [[seconds(command) for command in commands] for _ in range(rounds)]
-
-
-def fastest(runs):
-    return [min(times) for times in zip(*runs, strict=True)]
 
 
 model = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")

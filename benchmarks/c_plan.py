@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 
 from huggingface_hub import hf_hub_download
-from timing import duration, report
+from timing import duration, fastest, report
 
 import dims64
 
@@ -78,7 +78,7 @@ with tempfile.TemporaryDirectory() as name:
             )
             for _ in range(ROUNDS)
         ]
-        best[call] = [min(times) for times in zip(*runs, strict=True)]
+        best[call] = fastest(runs)
 
 report("plan, in C and in Python", *best["plan"], 100)
 verdict = "met" if best["plan"][0] < MOST_SECONDS else "MISSED"

@@ -8,7 +8,7 @@ import sys
 import time
 
 from huggingface_hub import hf_hub_download
-from timing import report
+from timing import fastest, report
 
 ROUNDS = 3
 SHAPES = (1, 1), (8, 128), (32, 512)
@@ -43,4 +43,4 @@ if sys.argv[1:] == ["once"]:
 else:
     outputs = [subprocess.check_output([sys.executable, __file__, "once"]) for _ in range(ROUNDS)]
     runs = [map(float, output.split()) for output in outputs]
-    report("analyse MiniLM's network", *map(min, zip(*runs, strict=True)), 10)
+    report("analyse MiniLM's network", *fastest(runs), 10)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 from large_models import DIMS64, measure, write_large_model
-from timing import report
+from timing import fastest, report
 
 ONNXSLIM = Path(sys.executable).with_name("onnxslim")
 INPUTS = ("input_ids", "attention_mask", "token_type_ids")
@@ -32,7 +32,7 @@ with tempfile.TemporaryDirectory() as name:
     for label, model in (("MiniLM, frozen", frozen), ("MiniLM, as published", minilm)):
         ours = DIMS64, "reshape", model, "--batch", "--no-verify", "-o", output
         rounds = [(cpu_seconds(*ours), cpu_seconds(ONNXSLIM, model, output)) for _ in range(ROUNDS)]
-        report(label, *map(min, zip(*rounds, strict=True)), target=1)
+        report(label, *fastest(rounds), target=1)
 
     write_large_model(folder / "large.onnx", batch=1)
     (folder / "elsewhere").mkdir()

@@ -12,6 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from timing import fastest
+
 ROWS = 1_000_000
 COUNT = 4
 ROUNDS = 2
@@ -108,7 +110,7 @@ def compare(log):
     ours = ["-m", "dims64", "suggest", model, log, f"--count={COUNT}", "--json"]
     ours += ["-o", output, "--overwrite"]
     runs = [(measure(*ours), measure("-c", PEER, log, COUNT)) for _ in range(ROUNDS)]
-    (seconds, cpu, megabytes, text), peer = map(min, zip(*runs, strict=True))
+    (seconds, cpu, megabytes, text), peer = fastest(runs)
     result = json.loads(text)
     met = seconds < TARGET_SECONDS and megabytes < TARGET_MEGABYTES
     print(

@@ -11,7 +11,12 @@ def best_seconds(statements, names, rounds=15):
         [timer.timeit(count) / count for timer, count in zip(timers, loops, strict=True)]
         for _ in range(rounds)
     ]
-    return [min(times) for times in zip(*runs, strict=True)]
+    return fastest(runs)
+
+
+def fastest(rounds):
+    """Each contender's least time, from rounds that have one time for each."""
+    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def duration(seconds):
