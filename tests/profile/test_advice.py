@@ -2,13 +2,14 @@
 
 import re
 import shlex
+import sys
 from collections import Counter
 
 import onnx
 import pytest
 from analysis.random_graphs import RandomGraph
 from analysis.sweeping import FULL
-from support.command import dims64
+from support.command import QUOTE, dims64
 from support.graphs import (
     ATTENDS,
     CACHED,
@@ -75,12 +76,14 @@ def dims(text):
         (
             CHUNKED,
             ["--minShapes=x:1x1", "--maxShapes=x:1x100"],
-            "--minShapes=x:1x32 --optShapes=x:1x96 --maxShapes=x:1x128",
+            '"--minShapes=x:1x32" "--optShapes=x:1x96" "--maxShapes=x:1x128"'
+            if sys.platform == "win32"
+            else "--minShapes=x:1x32 --optShapes=x:1x96 --maxShapes=x:1x128",
         ),
         (
             CHUNKED,
             ["--trt-min-shapes", "x:[1,33]"],
-            " ".join(f"--trt-{end}-shapes 'x:[1,32]'" for end in Range._fields),
+            " ".join(f"--trt-{end}-shapes {QUOTE}x:[1,32]{QUOTE}" for end in Range._fields),
         ),
         (CHUNKED, [f"--trt_profile_{end}_shapes=x:1x33" for end in ("min", "opt", "max")], None),
     ],
@@ -88,9 +91,8 @@ def dims(text):
 )
 def test_the_advice_works_at_the_first_try(tmp_path, graph, flags, expected):
     advice, result = follow(save_graph(tmp_path, graph), flags)
-    words = shlex.split(advice)
-    assert expected is None or words == shlex.split(expected)
-    assert words[0].split("=")[0] in (flags[0].split("=")[0], "--profile")
+    assert advice == (expected or advice or "")
+    assert shlex.split(advice)[0].split("=")[0] in (flags[0].split("=")[0], "--profile")
     assert result.status == 0
 
 
@@ -211,7 +213,7 @@ def test_on_random_graphs_and_ranges(tmp_path):
 def test_a_formula_that_the_graph_contradicts_is_replaced(tmp_path):
     model = save_decoder(tmp_path, total="past + 1")
     advice, result = follow(model, dims("batch=1 seq=1:8:16 past=0:8:16"))
-    assert shlex.split(advice) == ["--dim", "past + 1=past+seq"]
+    assert advice == f"--dim {QUOTE}past + 1=past+seq{QUOTE}"
     assert (result.status, result.err) == (0, "")
     assert (
         follow(save_graph(tmp_path, ATTENDS), dims("Q=1:8:64 P=1:8:64 T=P+1"))[0] == "--dim T=P+Q"

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import onnx
 import pytest
-from support.command import dims64
+from support.command import QUOTE, dims64
 from support.graphs import parse_graph, save_graph
 
 from dims64 import Dims64Warning, Profile, ProfileError, ShapeInfo, TDim, check
-from dims64.core.shell import quoted
 
 
 @pytest.fixture
@@ -41,7 +40,11 @@ def ranges(*shapes, name="a"):
         ("float[batch] a", {"batch": 1, "bach": 1}, "no axis 'bach'; did you mean 'batch'?"),
         ("float[batch] a", {"batch": 1, "a": 1}, "'a' is an input of shape [batch], not an axis"),
         ("float[2] a", {"batch": 1}, "no input has a dynamic axis"),
-        ("float[N, 3, ?] a", {}, f"--dim N=MIN:OPT:MAX --dim {quoted('a[2]=MIN:OPT:MAX')}"),
+        (
+            "float[N, 3, ?] a",
+            {},
+            f"fill in: --dim N=MIN:OPT:MAX --dim {QUOTE}a[2]=MIN:OPT:MAX{QUOTE}",
+        ),
         (
             "float[batch, 4] a, float[batch, 4] b",
             Profile(inputs={"a": [(1, 4), (1, 4), (8, 4)], "b": [(1, 4), (1, 4), (16, 4)]}),

@@ -1,5 +1,7 @@
 """The command, its files and its verification."""
 
+import os
+
 import numpy as np
 import onnx
 import pytest
@@ -56,9 +58,10 @@ def test_a_refusal_has_status_1_and_keeps_the_old_output(tmp_path):
     assert output.read_text() == "old"
 
 
-def test_the_input_is_never_replaced(tmp_path):
+@pytest.mark.parametrize("make_link", [pytest.param(os.symlink, marks=pytest.mark.posix), os.link])
+def test_the_input_is_never_replaced(tmp_path, make_link):
     model = save_graph(tmp_path, FLAT)
-    (link := tmp_path / "link.onnx").hardlink_to(model)
+    make_link(model, link := tmp_path / "link.onnx")
     before = model.read_bytes()
     assert [dims64("reshape", model, "--batch", "-o", to).status for to in (model, link)] == [2, 2]
     assert model.read_bytes() == before

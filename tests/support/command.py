@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from dims64.cli import main
 
+QUOTE = '"' if sys.platform == "win32" else "'"
+"""What a suggested command has around a word that the shell would act on."""
+
 
 class Result(NamedTuple):
     status: int
